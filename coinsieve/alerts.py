@@ -41,6 +41,8 @@ class Exposure(msgspec.Struct, frozen=True):
     """What the sources say of it or, with no address, of its owner."""
     several_addresses: bool = False
     """A direct amount is not all that one address's."""
+    perhaps_service: bool = False
+    """That address is co-spent, in a wallet that is large for its owner's tags. The owner may be a customer."""
 
 
 class Reason(msgspec.Struct, frozen=True, omit_defaults=True):

@@ -5,11 +5,14 @@ from collections.abc import Iterable, Mapping
 
 import numpy as np
 
+from coinsieve.processors.holders import REACH_PER_TAG
 from coinsieve.state.keys import Key
 from coinsieve.state.layout import OWNERS, TABLES
 from coinsieve.state.owners import MOST_CLAIMS, Claim, Owner, Rating, claim_key, owner_of
 from coinsieve.state.writable import WritableStore
 from coinsieve.tags import RISKS, Tag
+
+_RISKY_SERVICES = ("darknet_market", "mixer")
 
 
 def risk_bits(risks: Iterable[str]) -> int:
@@ -32,7 +35,20 @@ def update_owners(store: WritableStore, changes: Mapping[Tag, int]) -> None:
     records = store.gather(OWNERS, ids)
     records["risks"] = [risk_bits(owner.risks) for owner in owners]
     records["service"] = [owner.is_service for owner in owners]
+    records["reach"] = [_reach(owner) for owner in owners]
     store.scatter(OWNERS, ids, records)
+
+
+def _reach(owner: Owner) -> int:
+    """The largest wallet that an owner's tags seed, or 0 for any.
+
+    What is reported as a scammer's address is often a deposit address, which an exchange spends together
+    with its other customers'. So of the risky owners, only a service is granted a wallet of any size.
+    """
+    risks = owner.risks
+    if not risks or owner.is_service or any(risk in _RISKY_SERVICES for risk in risks):
+        return 0
+    return min(REACH_PER_TAG * owner.tags, 2**32 - 1)
 
 
 def _update(store: WritableStore, owner_id: int, name: str, changes: dict[Tag, int]) -> Owner:

@@ -9,10 +9,11 @@ from coinsieve.alerts import BASES, Coverage, Exposure, format_btc
 from coinsieve.chain.address import format_address, format_addresses
 from coinsieve.chain.wire import hash_to_hex
 from coinsieve.processors.holders import Ids, holders, paid_by, payments_from, spent_by, spread
-from coinsieve.state.layout import ADDRESSES, EXPOSURES, TXS, Record
+from coinsieve.state.layout import ADDRESSES, COSPENT, EXPOSURES, TXS, Record
 from coinsieve.state.owners import owner_of, tags_of
 from coinsieve.state.store import Store
 from coinsieve.tags import RISKS, Tag
+from coinsieve.wording import percent
 
 MOST_TAGS = 5
 MANY_INPUTS = 200
@@ -22,6 +23,7 @@ _TIES = {
     "co-spent": "was spent together with addresses tagged",
     "inferred": "is inferred, from change guesses alone, to belong to",
 }
+_PERHAPS_SERVICE = ", in a wallet so large that it may be a service's, with that party as a customer"
 
 
 def address_text(store: Store, address_id: int) -> str:
@@ -58,6 +60,7 @@ class Row(NamedTuple):
     via: int
     several: bool
     """A direct amount is not all the source's."""
+    perhaps_service: bool
 
 
 def standing_rows(store: Store, txs: NDArray[np.void]) -> tuple[NDArray[np.int64], NDArray[np.void]]:
@@ -107,7 +110,11 @@ class Evidence:
             )
             vias = earlier
         several = is_of_several(store, records).tolist()
-        return [Row._make((*row, each)) for row, each in zip(records.tolist(), several, strict=True)]
+        doubted = records["basis"] == COSPENT
+        if doubted.any():
+            doubted[doubted] = holders(store, records["source"][doubted]).is_large
+        marked = zip(records.tolist(), several, doubted.tolist(), strict=True)
+        return [Row._make((*row, *marks)) for row, *marks in marked]
 
     def exposure(self, row: Row) -> Exposure:
         tags, path, via = self.tags(row), [], row.via
@@ -126,6 +133,7 @@ class Evidence:
             basis=BASES[row.basis],
             tags=tags,
             several_addresses=row.several,
+            perhaps_service=row.perhaps_service,
         )
 
 
@@ -174,7 +182,8 @@ def describe_source(exposure: Exposure) -> str:
         dict.fromkeys(tag.source for tag in exposure.tags if tag.source and tag.label == first.label)
     )
     said = f"{risks}; source: {sources}" if sources else risks
-    return f'{exposure.address}, which {_TIES[exposure.basis]} "{exposure.label}" ({said})'
+    doubt = _PERHAPS_SERVICE * exposure.perhaps_service
+    return f'{exposure.address}, which {_TIES[exposure.basis]} "{exposure.label}" ({said}){doubt}'
 
 
 def chiefly(exposure: Exposure) -> str:
@@ -183,7 +192,3 @@ def chiefly(exposure: Exposure) -> str:
 
 def hops_back(exposure: Exposure) -> str:
     return f"{exposure.hops} hop{'s' * (exposure.hops > 1)} back"
-
-
-def percent(share: float) -> str:
-    return "under 1%" if share < 0.01 else f"{share:.0%}"

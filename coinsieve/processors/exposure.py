@@ -78,7 +78,7 @@ def expose(store: WritableStore, tx_ids: NDArray[np.int64]) -> NDArray[np.bool_]
 def holder_of(graph: Graph, address_id: int) -> Holder:
     address = read(graph, ADDRESSES, address_id)
     wallet = read(graph, WALLETS, address.wallet)
-    owner_id = int(wallet.owner)
+    owner_id = int(address.owner or wallet.owner)
     if wallet.cluster and not owner_id:
         owner_id = int(read(graph, CLUSTERS, wallet.cluster).owner)
     basis = TAGGED if address.owner else COSPENT if wallet.owner else INFERRED

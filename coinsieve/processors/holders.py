@@ -25,6 +25,10 @@ from coinsieve.tags import RISKS
 
 Ids = NDArray[np.integer[Any]]
 
+FIRM_PER_TAG, REACH_PER_TAG = 10, 100
+"""The addresses of a wallet, for each tag of an owner that may be a mere customer, up to which the wallet
+is firmly that owner's, and perhaps."""
+
 
 class Holders(NamedTuple):
     addresses: NDArray[np.void]
@@ -37,6 +41,8 @@ class Holders(NamedTuple):
     """Its own and its owner's."""
     is_service: NDArray[np.bool_]
     is_busy: NDArray[np.bool_]
+    is_large: NDArray[np.bool_]
+    """Its wallet is large for its owner's few tags."""
 
 
 def holders(store: Store, address_ids: Ids) -> Holders:
@@ -47,6 +53,7 @@ def holders_of(store: Store, addresses: NDArray[np.void]) -> Holders:
     """For records that are at hand."""
     wallets = store.gather(WALLETS, addresses["wallet"])
     owner = np.where(wallets["owner"], wallets["owner"], store.gather(CLUSTERS, wallets["cluster"])["owner"])
+    owner = np.where(addresses["owner"], addresses["owner"], owner)  # its wallet may have outgrown its tag
     owners = store.gather(OWNERS, owner)
     basis = np.where(addresses["owner"], TAGGED, np.where(wallets["owner"], COSPENT, INFERRED))
     return Holders(
@@ -57,6 +64,7 @@ def holders_of(store: Store, addresses: NDArray[np.void]) -> Holders:
         addresses["risks"] | owners["risks"],
         (addresses["service"] != 0) | ((owners["service"] != 0) & (basis != INFERRED)),
         np.maximum(addresses["outputs"], wallets["size"]) >= store.meta.exposure.service_size,
+        (owners["reach"] != 0) & (wallets["size"] > owners["reach"] // REACH_PER_TAG * FIRM_PER_TAG),
     )
 
 

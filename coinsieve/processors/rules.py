@@ -70,9 +70,11 @@ def exposure_reasons(evidence: Evidence, rows: Sequence[Row]) -> list[Reason]:
 
 
 def severity_of(exposure: Exposure, in_pattern: bool = False) -> str:
-    """That of the source's tags, a step lower if indirect and in no pattern, and at most medium if inferred."""
-    level = max(0, gravity(exposure.tags) - (exposure.hops > 0 and not in_pattern))
-    return SEVERITIES[min(level, MEDIUM) if exposure.basis == "inferred" else level]
+    """That of the source's tags, a step lower for distance and for doubt, and at most medium on a weak tie."""
+    steps = (exposure.hops > 0 and not in_pattern) + exposure.perhaps_service
+    level = max(0, gravity(exposure.tags) - steps)
+    is_weak = exposure.basis == "inferred" or exposure.perhaps_service
+    return SEVERITIES[min(level, MEDIUM) if is_weak else level]
 
 
 def gravity(tags: list[Tag]) -> int:

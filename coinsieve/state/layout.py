@@ -176,6 +176,7 @@ OWNERS = _table(
     ("cluster", "u4"),
     ("risks", "u1"),  # bits, in the order of tags.RISKS
     ("service", "u1"),
+    ("reach", "u4"),  # the largest wallet that its tags seed; 0 for any
     ("last_conflict", "u4"),  # the latest transaction that spent from it and from another owner
 )
 
