@@ -11,7 +11,9 @@ from coinsieve.state import database
 from coinsieve.state.store import Store
 
 network_option = click.option(
-    "--network", type=click.Choice(list(NETWORKS), False), help="Of a new store.  [default: mainnet]"
+    "--network",
+    type=click.Choice(list(NETWORKS), False),
+    help="Where neither the source nor the store says.  [default: mainnet]",
 )
 
 

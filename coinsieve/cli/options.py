@@ -15,6 +15,9 @@ from coinsieve.state.store import Store
 Command = Callable[..., None]
 
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+brokers_option = click.option(
+    "--kafka", "brokers", metavar="BROKERS", help="Kafka's brokers: HOST:PORT, separated by commas."
+)
 COUNT = click.IntRange(min=0, max=1 << 40)
 
 
@@ -32,6 +35,12 @@ def paged(limit: int) -> Callable[[Command], Command]:
     first = click.option("--limit", type=COUNT, default=limit, show_default=True, help="Rows to show.")
     second = click.option("--offset", type=COUNT, default=0, help="Rows to skip.")
     return lambda command: first(second(command))
+
+
+def source_heights(command: Command) -> Command:
+    """Add --from, as `start`, and --allow-gaps."""
+    start = click.option("--from", "start", type=COUNT, metavar="HEIGHT", help="Where a new store starts.")
+    return start(click.option("--allow-gaps", is_flag=True, help="Accept blocks that skip heights.")(command))
 
 
 def with_settings(command: Command) -> Command:

@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 from coinsieve.chain.wire import hash_from_hex
 from coinsieve.processors.corrections import Corrections
 from coinsieve.processors.customers import register
+from coinsieve.processors.hindsight import Hindsight
 from coinsieve.processors.holders import holders, scripts_of, spent_by
 from coinsieve.processors.screening import Screening
 from coinsieve.processors.tagging import decide_on_tags
@@ -24,16 +25,16 @@ def carry_out(
     """Runs inside a step, and `again` after each reorg that undoes it. Says whether it changed anything."""
     if isinstance(decision, TagDecision):
         change = decide_on_tags(store, decision)
-        screening.after_tags(change.came, change.went, again)
+        screening.hindsight.after_tags(change.came, change.went, again)
         return change.happened
     if isinstance(decision, Join | Unlink):
-        return _correct(store, screening, corrections, decision, again)
+        return _correct(store, screening.hindsight, corrections, decision, again)
     if isinstance(decision, Register):
         changed = register(store, decision)
-        screening.revisit(changed, np.zeros(len(changed), np.bool_), again)
+        screening.hindsight.revisit(changed, np.zeros(len(changed), np.bool_), again)
         return bool(len(changed))
     if isinstance(decision, Rescreen):
-        return screening.catch_up(again)
+        return screening.hindsight.catch_up(again)
     if again:  # no reorg undoes the rest
         return False
     if isinstance(decision, Judge):
@@ -44,7 +45,7 @@ def carry_out(
 
 
 def _correct(
-    store: WritableStore, screening: Screening, corrections: Corrections, decision: Join | Unlink, again: bool
+    store: WritableStore, hindsight: Hindsight, corrections: Corrections, decision: Join | Unlink, again: bool
 ) -> bool:
     """A link to a risky owner that comes or goes has the effects of a tag that does."""
     addresses = _addresses_in(store, decision)
@@ -53,8 +54,8 @@ def _correct(
         return False
     risky = (owner_of(store, owner) for owner in np.unique(before.owner[before.risks != 0]).tolist())
     if owners := {owner.name for owner in risky if owner}:
-        screening.review(set(), owners, again)
-        screening.revisit(addresses, np.ones(len(addresses), np.bool_), again)
+        hindsight.review(set(), owners, again)
+        hindsight.revisit(addresses, np.ones(len(addresses), np.bool_), again)
     return True
 
 

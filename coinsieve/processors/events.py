@@ -78,17 +78,23 @@ class TagMessage(msgspec.Struct):
     is_cluster_definer: Annotated[bool, Meta(description="If false, it marks its address alone.")] = True
 
 
+def tag_message(tag: Tag) -> tuple[bytes, bytes]:
+    return tag.id.encode(), msgspec.json.encode(TagMessage(tag.address, tag.label, tag.category, tag.source))
+
+
 class LinkedTagEvent(Tag, frozen=True, kw_only=True):
     """A tag with the ranker's link. The writer may know better, from an analyst, an LLM or its risk table."""
 
     schema: Literal[1]
     event_id: Annotated[str, Meta(description="The same each time that this event is delivered.")]
+    sequence: Annotated[int, Meta(ge=1, description="One more than the offset of its message in `tags`.")]
 
 
-def linked_tag(tag: Tag) -> tuple[bytes, bytes]:
-    """Its key and value. Linkers share no counter, so the id comes from the content."""
+def linked_tag(tag: Tag, sequence: int) -> tuple[bytes, bytes]:
+    """Its key and value. A tag that is linked again to a newer catalogue may differ, and then its id does."""
     content = hashlib.blake2b(msgspec.msgpack.encode(tag), digest_size=6).hexdigest()
-    event = LinkedTagEvent(**msgspec.structs.asdict(tag), schema=1, event_id=f"{tag.id}-{content}")
+    event_id = f"linked-tags-{sequence}-{content}"
+    event = LinkedTagEvent(**msgspec.structs.asdict(tag), schema=1, event_id=event_id, sequence=sequence)
     return tag.id.encode(), msgspec.json.encode(event)
 
 

@@ -4,8 +4,12 @@ RocksDB's own catching up is sound only while the set of files stands still. Onc
 secondary may keep old values in front of new ones, or miss a log that has gone. So then it is opened anew.
 """
 
+import fcntl
+import os
+import shutil
 import tempfile
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import rocksdict
@@ -13,6 +17,7 @@ import rocksdict
 from coinsieve.state import database
 
 _FEWEST_FILES = 20
+_SCRATCH = "coinsieve-view-"
 
 
 class View:
@@ -20,6 +25,7 @@ class View:
         database.check_format(folder)
         self._folder, self._cache_mb = folder, cache_mb
         self._resources = ExitStack()
+        _clear_abandoned()
         self._open()
 
     def catch_up(self) -> bool:
@@ -58,7 +64,7 @@ class View:
         So it gets one of its own, which points to the store's files.
         """
         graph = (self._folder / "graph").resolve()
-        scratch = Path(resources.enter_context(tempfile.TemporaryDirectory(prefix="coinsieve-reader-")))
+        scratch = resources.enter_context(_scratch_folder())
         for name in ("CURRENT", manifest):
             (scratch / name).symlink_to(graph / name)
         options = database.options(self._cache_mb)
@@ -87,6 +93,34 @@ class View:
                 if name == tried:
                     raise
                 tried = name
+
+
+@contextmanager
+def _scratch_folder() -> Iterator[Path]:
+    with (
+        tempfile.TemporaryDirectory(prefix=_SCRATCH, ignore_cleanup_errors=True) as name,
+        _locked(Path(name)),
+    ):
+        yield Path(name)
+
+
+def _clear_abandoned() -> None:
+    """A reader that was killed leaves its folder, but not its lock. An empty folder may be about to get one."""
+    for folder in Path(tempfile.gettempdir()).glob(_SCRATCH + "*"):
+        with suppress(OSError):
+            if (folder / "CURRENT").is_symlink() and folder.lstat().st_uid == os.getuid():
+                with _locked(folder):
+                    shutil.rmtree(folder)
+
+
+@contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        yield
+    finally:
+        os.close(descriptor)
 
 
 def _tables(db: rocksdict.Rdict) -> set[str]:

@@ -13,7 +13,7 @@ import numpy as np
 
 from coinsieve.cli.commands.tags import import_tags
 from coinsieve.processors.engine import Engine
-from coinsieve.processors.screening import Screening
+from coinsieve.processors.hindsight import Hindsight
 from coinsieve.query.alerts import alerts
 from coinsieve.query.verify import verify
 from coinsieve.state import backup, database, inbox
@@ -32,7 +32,7 @@ PHASES = {
     "commit": (Writer, "commit"),
     "rollback": (Engine, "rewind"),
     "tag import": (import_tags, "callback"),
-    "rescreening": (Screening, "catch_up"),
+    "rescreening": (Hindsight, "catch_up"),
     "backup": (backup, "back_up"),
 }
 

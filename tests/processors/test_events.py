@@ -156,11 +156,12 @@ def test_every_field_of_the_schema_for_tags_is_read_and_the_linked_tag_fits_its_
     said = Tag(address, "Hot 3", "a list", "exchange", 0.5, "2024-01-31")
     assert tag == replace(said, stated_owner="Kraken", stated_actor="kraken", marks_only=True)
 
-    _, value = linked_tag(tag)
+    _, value = linked_tag(tag, 1)
     jsonschema.validate(json.loads(value), published_schema("linked-tags"))
     assert msgspec.json.decode(value, type=Tag) == tag
     assert (
-        json.loads(linked_tag(replace(tag, actor="kraken"))[1])["event_id"] != json.loads(value)["event_id"]
+        json.loads(linked_tag(replace(tag, actor="kraken"), 1)[1])["event_id"]
+        != json.loads(value)["event_id"]
     )
 
 

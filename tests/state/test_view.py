@@ -1,3 +1,7 @@
+import os
+import subprocess
+import sys
+import tempfile
 from pathlib import Path
 
 from coinsieve.state.store import Store
@@ -22,3 +26,20 @@ def test_a_reader_opens_although_a_writer_starts_and_replaces_the_manifest_at_th
     monkeypatch.setattr(Path, "read_text", overtaken)
     with Store.open(tmp_path) as store:
         assert store.height == 1
+
+
+def test_a_reader_clears_the_folders_of_killed_readers_and_of_no_living_one(tmp_path, monkeypatch):
+    store, scratch = tmp_path / "store", tmp_path / "scratch"
+    scratch.mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(scratch))
+    with writing(store) as writer:
+        writer.follow(chain([]))
+    with Store.open(store):
+        living = set(scratch.iterdir())
+        code = f"import coinsieve, os; held = coinsieve.open({str(store)!r}); os.kill(os.getpid(), 9)"
+        subprocess.run([sys.executable, "-c", code], env=os.environ | {"TMPDIR": str(scratch)})
+        assert len(set(scratch.iterdir()) - living) == 1
+        with Store.open(store):
+            pass
+        assert set(scratch.iterdir()) == living
+    assert not any(scratch.iterdir())

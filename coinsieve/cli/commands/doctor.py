@@ -2,14 +2,14 @@ import sys
 
 import click
 
-from coinsieve.cli.options import as_json, with_settings
+from coinsieve.cli.options import as_json, brokers_option, with_settings
 from coinsieve.cli.terminal import show
 from coinsieve.settings import Settings
 
 
 @click.command("doctor")
 @click.argument("node", required=False)
-@click.option("--kafka", "brokers", metavar="BROKERS", help="HOST:PORT, separated by commas.")
+@brokers_option
 @as_json
 @with_settings
 def command(settings: Settings, node: str | None, brokers: str | None, as_json: bool) -> None:

@@ -2,20 +2,16 @@ from contextlib import suppress
 
 import click
 
-from coinsieve.chain.address import NETWORKS
-from coinsieve.cli.network import source_network
-from coinsieve.cli.options import with_settings
+from coinsieve.cli.network import network_option, source_network
+from coinsieve.cli.options import brokers_option, source_heights, with_settings
 from coinsieve.settings import Settings
 
 
 @click.command("listen")
 @click.argument("source")
-@click.option("--kafka", "brokers", metavar="BROKERS", help="HOST:PORT, separated by commas.")
-@click.option("--network", type=click.Choice(list(NETWORKS), False), help="For a source that does not say.")
-@click.option(
-    "--from", "start", type=click.IntRange(min=0), metavar="HEIGHT", help="Where a new graph starts."
-)
-@click.option("--allow-gaps", is_flag=True, help="Accept blocks that skip heights.")
+@brokers_option
+@network_option
+@source_heights
 @with_settings
 def command(
     settings: Settings,
@@ -30,7 +26,7 @@ def command(
     from coinsieve.cli.sources import open_source, own_tags
     from coinsieve.streams.kafka.access import with_brokers
     from coinsieve.streams.kafka.cluster import Cluster, StoppedError
-    from coinsieve.streams.kafka.listener import Listener, announce, send_linked
+    from coinsieve.streams.kafka.listener import Listener, announce, send_tags
     from coinsieve.streams.kafka.positions import Following, latest
     from coinsieve.streams.metrics.server import exposing
 
@@ -44,7 +40,7 @@ def command(
         cluster = Cluster(with_brokers(settings, brokers).kafka, stop.is_set)
         cluster.prepare()
         announce(cluster, network or latest(cluster, Following).network or "mainnet")
-        send_linked(cluster, own_tags(opened))
+        send_tags(cluster, own_tags(opened))
         listener = Listener(cluster, opened, start, allow_gaps)
         listener.run()
         click.echo(f"Sent {listener.blocks:,} blocks to {cluster.name('blocks')}.")

@@ -2,8 +2,8 @@ from pathlib import Path
 
 import click
 
-from coinsieve.chain.address import NETWORKS
-from coinsieve.cli.options import as_json, with_settings
+from coinsieve.cli.network import network_option
+from coinsieve.cli.options import as_json, brokers_option, source_heights, with_settings
 from coinsieve.errors import InputError
 from coinsieve.settings import Settings
 from coinsieve.state import database
@@ -12,18 +12,15 @@ from coinsieve.state import database
 @click.command("run")
 @click.argument("source")
 @click.option("--tags", multiple=True, metavar="PATH", help="Tags to import first. May be repeated.")
-@click.option("--network", type=click.Choice(list(NETWORKS), False), help="For a source that does not say.")
-@click.option(
-    "--from", "start", type=click.IntRange(min=0), metavar="HEIGHT", help="Where a new store starts."
-)
-@click.option("--allow-gaps", is_flag=True, help="Accept blocks that skip heights.")
+@network_option
+@source_heights
 @click.option(
     "--decisions",
     type=click.Path(file_okay=False, path_type=Path),
     metavar="DIR",
     help="An older store, whose tags, verdicts, corrections and watchlists a new one takes over.",
 )
-@click.option("--kafka", "brokers", metavar="BROKERS", help="Go through Kafka, and publish its topics.")
+@brokers_option
 @as_json
 @with_settings
 def command(
@@ -40,7 +37,7 @@ def command(
     """Cluster, score and screen the blocks of SOURCE, going on from where the store stands.
 
     SOURCE is a node's URL, which is followed until Ctrl-C; Bitcoin Core's data folder; other files of blocks;
-    or "simulator:", an endless simulated economy.
+    or "simulator:", an endless simulated economy. With --kafka, it publishes the topics too.
     """
     from coinsieve.cli.job import Job
     from coinsieve.cli.sources import open_source

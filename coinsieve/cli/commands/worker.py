@@ -3,7 +3,7 @@ from pathlib import Path
 
 import click
 
-from coinsieve.cli.options import with_settings
+from coinsieve.cli.options import brokers_option, with_settings
 from coinsieve.errors import InputError
 from coinsieve.settings import Settings
 
@@ -12,7 +12,7 @@ USUAL_ROLES = ("heuristics", "writer", "linker", "notifier")
 
 @click.command("worker")
 @click.argument("roles", metavar="[ROLE]...", nargs=-1, type=click.Choice([*USUAL_ROLES, "replica"], False))
-@click.option("--kafka", "brokers", metavar="BROKERS", help="HOST:PORT, separated by commas.")
+@brokers_option
 @with_settings
 def command(settings: Settings, roles: tuple[str, ...], brokers: str | None) -> None:
     """Work on what `listen` sends, as heuristics, writer, linker and notifier, or in the roles named.

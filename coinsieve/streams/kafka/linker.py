@@ -1,4 +1,4 @@
-"""The linker: the ranker's link for each new tag, and later its LLM's opinion. Any number share the work."""
+"""The linker: the ranker's link for each new tag, and later its LLM's opinion. Any number share the LLM's work."""
 
 import logging
 import secrets
@@ -44,7 +44,10 @@ class Linker:
         self._pause = 1
 
     def link_tags(self) -> None:
-        """From `tags` to `linked-tags`. No tag waits for an LLM."""
+        """From `tags` to `linked-tags`. No tag waits for an LLM.
+
+        `tags` has one partition, so one linker at a time does this, and its offsets number the events.
+        """
         self._network = await_network(self._cluster)
         with Publisher(self._cluster, bulk=True) as self._publisher:
             share(self._cluster, "linker", TAGS, TAGS_AT_ONCE, self._link)
@@ -62,16 +65,16 @@ class Linker:
         return self._answerer
 
     def _link(self, records: list[Record]) -> None:
-        tags: list[Tag] = []
+        tags: dict[int, Tag] = {}
         for record in records:
             try:
-                tags.append(tag_from_message(record.value or b"", self._network))
+                tags[record.offset + 1] = tag_from_message(record.value or b"", self._network)
             except InputError as error:
                 self._publisher.reject(record, str(error))
-        answers = self._current().answer(map(Question.of, tags))
+        answers = self._current().answer(map(Question.of, tags.values()))
         links = {question: answer.link for question, answer in answers if answer.link.actor}
-        linked = (attribute(tag, link=links.get(Question.of(tag))) for tag in tags)
-        self._publisher.send_all(LINKED_TAGS, map(linked_tag, linked))
+        linked = (attribute(tag, link=links.get(Question.of(tag))) for tag in tags.values())
+        self._publisher.send_all(LINKED_TAGS, map(linked_tag, linked, tags))
         self._publisher.flush()
 
     def _answer(self, records: list[Record]) -> None:

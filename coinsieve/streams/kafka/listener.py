@@ -10,7 +10,7 @@ import msgspec
 from coinsieve.chain.block import MalformedError, RawBlock
 from coinsieve.chain.wire import hash_to_hex, parse_header
 from coinsieve.errors import InputError
-from coinsieve.processors.events import linked_tag
+from coinsieve.processors.events import tag_message
 from coinsieve.state.journal import UNDO_DEPTH
 from coinsieve.streams.kafka import messages
 from coinsieve.streams.kafka.chunks import Joiner
@@ -19,7 +19,7 @@ from coinsieve.streams.kafka.lease import Lease
 from coinsieve.streams.kafka.messages import Arrived, Connect, Disconnect, Left, Move
 from coinsieve.streams.kafka.positions import Following, Standing, Watch, latest, post
 from coinsieve.streams.kafka.publisher import Publisher
-from coinsieve.streams.kafka.topics import BLOCKS, LINKED_TAGS, MEMPOOL
+from coinsieve.streams.kafka.topics import BLOCKS, MEMPOOL, TAGS
 from coinsieve.streams.source import Event, Idle, MempoolBatch, Rewind, Source
 from coinsieve.tags import Tag
 
@@ -67,10 +67,10 @@ def announce(cluster: Cluster, network: str) -> None:
             publisher.flush()
 
 
-def send_linked(cluster: Cluster, tags: Iterable[Tag]) -> None:
-    """Tags that need no linker."""
+def send_tags(cluster: Cluster, tags: Iterable[Tag]) -> None:
+    """A simulated economy's, as anyone sends them."""
     with Publisher(cluster, bulk=True) as publisher:
-        publisher.send_all(LINKED_TAGS, map(linked_tag, tags))
+        publisher.send_all(TAGS, map(tag_message, tags))
         publisher.flush()
 
 

@@ -33,7 +33,7 @@ LAYOUTS = {
     MEMPOOL: Layout(Keeps.RECENT, 1),
     INPUTS: Layout(Keeps.RECENT, 1),
     POSITIONS: Layout(Keeps.LATEST, 2),
-    TAGS: Layout(Keeps.ALL),
+    TAGS: Layout(Keeps.ALL, 1),
     LINKED_TAGS: Layout(Keeps.LATEST, 1),
     CATALOGUE: Layout(Keeps.ALL, 1),
     QUESTIONS: Layout(Keeps.RECENT),

@@ -36,7 +36,7 @@ def test_a_linker_without_a_store_links_tags_and_passes_over_malformed_ones(rig)
         rig.until(lambda: lags(rig.cluster)["linker", "tags"] == 0)
     (record,) = rig.records("linked-tags")
     assert tag.actor == json.loads(record.value)["actor"] == "kraken"
-    assert record.key.decode() == tag.id
+    assert (record.key.decode(), json.loads(record.value)["sequence"]) == (tag.id, len(bad) + 1)
     dead = rig.records("dead-letters")
     assert [record.value for record in dead] == bad
     assert b"not a Bitcoin address" in dead[-1].headers["cause"]
