@@ -4,6 +4,7 @@ import logging
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from concurrent.futures import Future, wait
 from contextlib import closing
 from typing import Any, NamedTuple, TypeVar
 
@@ -26,6 +27,7 @@ log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 CALL_SECONDS = 5.0
+PARTING_SECONDS = 1.0
 COMPLAINT_SECONDS = 30.0
 
 _ACLS = "Allow this user to create, describe, read and write the topics and groups under kafka.prefix."
@@ -70,6 +72,7 @@ class Cluster:
         self._errors: dict[int, KafkaError] = {}
         self._complained = -COMPLAINT_SECONDS
         self._own = threading.local()
+        self._is_away = False
 
     @property
     def admin(self) -> AdminClient:
@@ -87,6 +90,23 @@ class Cluster:
     @property
     def is_stopping(self) -> bool:
         return self.stopped.is_set() or self._should_stop()
+
+    @property
+    def is_past_waiting(self) -> bool:
+        """We are stopping and no broker answers, so that no role should wait for one any longer."""
+        if self.is_stopping and not self._is_away:
+            try:
+                self.admin.list_topics(timeout=PARTING_SECONDS)
+            except KafkaException:
+                self._is_away = True
+        return self._is_away
+
+    def await_parting(self, thread: threading.Thread) -> None:
+        """Give a thread time to leave its group, which spares its successor a wait."""
+        deadline = time.monotonic() + CALL_SECONDS
+        thread.join(0 if self._is_away else 0.2)
+        while thread.is_alive() and time.monotonic() < deadline and not self.is_past_waiting:
+            thread.join(0.2)
 
     def pause(self, seconds: float = 0.05) -> None:
         """One turn of a wait."""
@@ -161,6 +181,12 @@ class Cluster:
             # librdkafka would remember a partition without a leader for good.
             self._own.admin = None
 
+    def _result(self, future: Future[T]) -> T:
+        while not wait([future], 0.2).done:
+            if self.is_past_waiting:
+                raise StoppedError
+        return future.result()
+
     def refuse_if_final(self, error: KafkaError) -> None:
         if remedy := _REMEDIES.get(error.code()):
             raise ServiceError(f"{self.place} refuses us: {error.str().rstrip('.')}. {remedy}") from None
@@ -180,7 +206,7 @@ class Cluster:
         name = self.name(topic)
         names = TopicCollection([name])
         return self.ask(
-            lambda: self.admin.describe_topics(names, request_timeout=CALL_SECONDS)[name].result()
+            lambda: self._result(self.admin.describe_topics(names, request_timeout=CALL_SECONDS)[name])
         )
 
     def offsets(self, topic: str, partition: int = 0) -> range:
@@ -189,7 +215,7 @@ class Cluster:
 
         def offset(spec: Any) -> int:
             (future,) = self.admin.list_offsets({where: spec}, request_timeout=CALL_SECONDS).values()
-            return int(future.result().offset)
+            return int(self._result(future).offset)
 
         ends = OffsetSpec.earliest(), OffsetSpec.latest()  # type: ignore[no-untyped-call]
         return self.ask(lambda: range(*map(offset, ends)))

@@ -16,7 +16,9 @@ from typing import Any, Self
 import faust
 from confluent_kafka import TopicPartition
 from faust.app.base import BootStrategy
+from faust.transport.drivers.aiokafka import AIOKafkaConsumerThread
 from mode import CrashingSupervisor
+from mode.threads import WorkerThread
 
 from coinsieve.streams.kafka.access import addresses, tls_context
 from coinsieve.streams.kafka.cluster import CALL_SECONDS, Cluster, Record
@@ -30,8 +32,24 @@ AUDIT_SECONDS = 10.0
 JOINING_SECONDS = 60.0
 PRIVATE_SESSION_SECONDS = 120
 
-for _library in ("faust", "mode", "aiokafka"):  # they log every retry, with the records' contents
+# They log every retry with the records' contents, and every task that an outage leaves behind.
+for _library in ("faust", "mode", "aiokafka", "asyncio"):
     logging.getLogger(_library).setLevel(logging.CRITICAL + 1)
+
+
+class _ConsumerThread(WorkerThread):
+    """With no broker, aiokafka is slow to close and ends in a CancelledError. Neither should be seen at exit."""
+
+    def start(self) -> None:
+        self.daemon = True
+        super().start()
+
+    def run(self) -> None:
+        with suppress(asyncio.CancelledError):
+            super().run()
+
+
+AIOKafkaConsumerThread.Worker = _ConsumerThread
 
 
 class BrokenFeedError(Exception):
@@ -105,7 +123,7 @@ class Feed:
 
     def __exit__(self, *_: object) -> None:
         self._closed.set()
-        self._thread.join(CALL_SECONDS)
+        self._cluster.await_parting(self._thread)
 
     def take(self, seconds: float) -> list[Record]:
         """What has come, after waiting this long for the first."""

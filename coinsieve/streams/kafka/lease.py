@@ -35,7 +35,7 @@ class Lease:
 
     def __exit__(self, *_: object) -> None:
         self._released.set()
-        self._thread.join(3)
+        self._cluster.await_parting(self._thread)
 
     def check(self) -> None:
         """Return once we are the holder. During an outage nobody is."""

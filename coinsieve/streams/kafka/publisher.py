@@ -17,7 +17,7 @@ from coinsieve.streams.kafka.topics import DEAD_LETTERS
 log = logging.getLogger(__name__)
 
 GRACE_SECONDS = 5.0
-"""How long a process that is stopping still waits for the brokers."""
+"""How long a process that is stopping still waits for brokers that answer."""
 QUEUE_KB = 64 << 10
 MAX_KEY_BYTES = 1000
 
@@ -110,7 +110,8 @@ class Publisher:
         if self._failure:
             raise self._refusal(self._failure)
         self._cluster.complain(began, "it takes no records")
-        if time.monotonic() - began > GRACE_SECONDS:
+        waited = time.monotonic() - began
+        if waited > GRACE_SECONDS or (waited > 0.2 and self._cluster.is_past_waiting):
             self._cluster.pause(0)
 
     def _refusal(self, error: KafkaError) -> ServiceError:
