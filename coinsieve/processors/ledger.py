@@ -27,10 +27,10 @@ def record_block(store: WritableStore, block: Block) -> Block:
     salt, first_tx, first_address = store.meta.salt, store.count(TXS), store.count(ADDRESSES)
     transactions = len(block.txid)
     # Of a block's txids, only the coinbase's can have been seen before: two early ones were.
-    surely_new = 0 if block.hash == NULL_HASH else transactions - 1
-    hashes = hash_txids(np.concatenate([block.txid[::-1], block.prev_txid]), salt)
-    rows = store.txids.locate(hashes, surely_new)
-    parents = _record_transactions(store.graph, block, store.txids.entries, rows, surely_new)
+    may_repeat = transactions if block.hash == NULL_HASH else 1
+    hashes = hash_txids(np.concatenate([block.txid, block.prev_txid]), salt)
+    rows = store.txids.locate(hashes, surely_new=range(may_repeat, transactions))
+    parents = _record_transactions(store.graph, block, store.txids.entries, rows, may_repeat)
     store.txids.keep(rows[:transactions], first_tx)
 
     inherited = block.in_script[(parents == 0) & (block.in_value != UNKNOWN_VALUE)]
@@ -72,9 +72,9 @@ def _is_tx(graph: Graph, hint: int, txid: NDArray[np.uint8]) -> bool:
 
 @kernel
 def _record_transactions(
-    graph: Graph, block: Block, index: NDArray[np.uint32], rows: NDArray[np.int64], surely_new: int
+    graph: Graph, block: Block, index: NDArray[np.uint32], rows: NDArray[np.int64], may_repeat: int
 ) -> NDArray[np.int64]:
-    """Returns the id of each input's parent, or 0. `rows` has the txids, last first, and then the parents."""
+    """Returns the id of each input's parent, or 0. `rows` has the txids and then the parents."""
     txids, prev_txids, in_start, out_start = block.txid, block.prev_txid, block.in_start, block.out_start
     parents = np.zeros(len(prev_txids), np.int64)
     for place in range(len(txids)):
@@ -83,11 +83,10 @@ def _record_transactions(
             hint = index[rows[len(txids) + at], ID]
             if _is_tx(graph, hint, prev_txids[at]):
                 parents[at] = hint
-        own = len(txids) - 1 - place
-        is_repeat = own >= surely_new and _is_tx(graph, index[rows[own], ID], txids[place])
+        is_repeat = place < may_repeat and _is_tx(graph, index[rows[place], ID], txids[place])
         tx_id = append(graph, TXS)
         if not is_repeat:
-            index[rows[own], ID] = tx_id
+            index[rows[place], ID] = tx_id
         tx = edit(graph, TXS, tx_id)
         for byte in range(32):
             tx.txid[byte] = txids[place, byte]

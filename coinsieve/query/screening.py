@@ -22,7 +22,6 @@ from coinsieve.processors.evidence import (
     describe_source,
     hops_back,
     is_of_several,
-    percent,
     standing_rows,
     txid_texts,
 )
@@ -34,6 +33,7 @@ from coinsieve.state.layout import ADDRESSES, EXPOSURES, INFERRED, OUTPUTS, TABL
 from coinsieve.state.owners import owner_of, tags_of
 from coinsieve.state.store import Store
 from coinsieve.tags import RISKS
+from coinsieve.wording import percent
 
 BATCH = 16_000
 """So that the pages of its addresses fit into a reader's cache."""

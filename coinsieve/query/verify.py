@@ -52,7 +52,7 @@ def _read_everything(store: Store) -> None:
     if store.get(Key.META(), Meta) is None:
         raise database.damaged(store.folder, "its network and settings are missing")
     pages: Counter[int] = Counter()
-    lasts = [page_key(table, store.count(table) - 1 >> each.shift) for table, each in enumerate(TABLES)]
+    lasts = [page_key(table, (store.count(table) - 1) // each.per_page) for table, each in enumerate(TABLES)]
     with database.storage_errors(store.folder):
         cursor = store.db.iter()
         cursor.seek_to_first()
@@ -65,9 +65,9 @@ def _read_everything(store: Store) -> None:
                 pages[table] += 1
             cursor.next()
         cursor.status()
-    for table, (name, _, _, shift) in enumerate(TABLES):
+    for table, (name, _, _, per_page) in enumerate(TABLES):
         count = store.count(table)
-        if table not in _SPARSE and count > 1 and pages[table] <= count - 1 >> shift:
+        if table not in _SPARSE and count > 1 and pages[table] <= (count - 1) // per_page:
             raise database.damaged(store.folder, f"a page of {name} is missing")
 
 

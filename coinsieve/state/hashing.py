@@ -4,8 +4,6 @@ Anyone can choose the bytes of a script, so the hash is keyed by a random salt o
 multiply-shift over 32-bit words, three times: two given values collide with a chance of 2**-96.
 """
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -37,9 +35,9 @@ def _hash(words: NDArray[np.uint32], salt: bytes) -> NDArray[np.uint32]:
     return (sums >> 32).astype(np.uint32)
 
 
-def index_keys(index: Key, hashes: NDArray[np.uint32]) -> list[Any]:
-    """The RocksDB key of each hash, as bytes."""
+def index_keys(index: Key, hashes: NDArray[np.uint32]) -> NDArray[np.void]:
+    """The RocksDB key of each hash."""
     keys = np.empty((len(hashes), 13), np.uint8)
     keys[:, 0] = index.value[0]
     keys[:, 1:] = hashes.astype(">u4").view(np.uint8)
-    return list(keys.view("V13").ravel().tolist())
+    return keys.view("V13").ravel()

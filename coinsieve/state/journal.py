@@ -1,5 +1,6 @@
 """The undo journal: what each step overwrote, record by record and key by key."""
 
+from collections.abc import Callable
 from typing import Self
 
 import cramjam
@@ -23,8 +24,17 @@ class Undo(msgspec.Struct, array_like=True):
     keys: dict[bytes, bytes | None] = {}
     records: dict[int, bytes] = {}
 
+    def against(self, gather: Callable[[int, NDArray[np.int64]], NDArray[np.void]]) -> Self:
+        """With each record XORed by what the step made of it, which leaves mostly zeros. It is its own inverse."""
+        records = {}
+        for table in self.records:
+            entries = self.entries(table)
+            rows = entries.view(np.uint8).reshape(len(entries), -1).copy()
+            rows[:, 8:] ^= gather(table, entries["id"]).view(np.uint8).reshape(len(entries), -1)
+            records[table] = rows.tobytes()
+        return msgspec.structs.replace(self, records=records)
+
     def pack(self) -> bytes:
-        """Compressed at once, since it would be a third of each commit."""
         return bytes(cramjam.lz4.compress_block(msgspec.msgpack.encode(self)))
 
     @classmethod

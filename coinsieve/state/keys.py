@@ -5,6 +5,8 @@ from enum import Enum
 import numpy as np
 from numpy.typing import NDArray
 
+from coinsieve.state.layout import TABLES
+
 
 class Key(bytes, Enum):
     """The first byte of each kind of key. Values are MessagePack, except pages and index entries."""
@@ -67,16 +69,16 @@ DIGESTED_KEYS = (Key.SPAN, Key.BLOCK, Key.TAGS, Key.OWNER, Key.OWNER_ID, Key.COR
 UNDONE_KEYS = frozenset(key.value for key in (*DIGESTED_KEYS, Key.EXAMPLES, Key.CUSTOMER))
 
 
-PAGE_BITS = 40
-"""A page's number among those of all tables is its table's, and then this many bits of its own."""
+FIRST_PAGES = tuple(table << 40 for table in range(len(TABLES) + 1))
+"""Pages are numbered across all tables, and those of each start here."""
 
 
 def page_key(table: int, page: int) -> bytes:
-    return (_PAGE | table << PAGE_BITS | page).to_bytes(7)
+    return (_PAGE + FIRST_PAGES[table] + page).to_bytes(7)
 
 
 def page_keys(numbers: NDArray[np.int64]) -> list[bytes]:
-    keys = (numbers | _PAGE).astype(">u8").view(np.uint8).reshape(-1, 8)[:, 1:]
+    keys = (_PAGE + numbers).astype(">u8").view(np.uint8).reshape(-1, 8)[:, 1:]
     return list(np.ascontiguousarray(keys).view("V7").ravel().tolist())
 
 

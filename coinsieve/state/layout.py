@@ -11,7 +11,7 @@ import numpy as np
 from coinsieve.chain.block import SCRIPT
 
 FORMAT = 1
-PAGE_BYTES = 1024
+PAGE_BYTES = 768
 """At most."""
 
 Record = Any
@@ -22,12 +22,11 @@ class Table(NamedTuple):
     name: str
     record: np.dtype[np.void]
     digested: bool
-    shift: int
-    """A page holds 2**shift records."""
+    per_page: int
 
     @property
     def page_bytes(self) -> int:
-        return self.record.itemsize << self.shift
+        return self.record.itemsize * self.per_page
 
 
 TABLES: list[Table] = []
@@ -35,7 +34,7 @@ TABLES: list[Table] = []
 
 def _table(name: str, *fields: tuple[Any, ...], digested: bool = True) -> int:
     record = np.dtype((np.record, list(fields)))
-    TABLES.append(Table(name, record, digested, (PAGE_BYTES // record.itemsize).bit_length() - 1))
+    TABLES.append(Table(name, record, digested, PAGE_BYTES // record.itemsize))
     return len(TABLES) - 1
 
 

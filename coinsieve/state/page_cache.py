@@ -1,89 +1,169 @@
-"""The writer's pages in memory. Kernels reach them by address, so none moves or goes between two commits."""
+"""The writer's pages in memory. Kernels reach them by address, so none moves or goes while one runs."""
 
-import ctypes
-import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
+import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from coinsieve.state.keys import PAGE_BITS, page_keys
-from coinsieve.state.layout import PAGE_BYTES, TABLES
-from coinsieve.state.records import SLOTS, Graph
+from coinsieve.chain.kernel import kernel, routine
+from coinsieve.state.keys import FIRST_PAGES, page_keys
+from coinsieve.state.layout import PAGE_BYTES, TABLES, Record
+from coinsieve.state.pointers import call, copy, pointer
 
-_SIZES = [table.page_bytes for table in TABLES]
-_FRAME = ctypes.c_char * PAGE_BYTES
-_LARGEST_SLAB = 1 << 14
+CACHE = np.dtype(
+    [
+        ("load_page", "i8"),  # the two callbacks
+        ("add_frames", "i8"),
+        ("stored", "i8", len(TABLES)),  # how many pages RocksDB has; later ones start blank
+        ("entries", "i8"),  # the address of a hash table of ENTRY,
+        ("is_changed", "i8"),  # that of a flag for each of its rows,
+        ("rows", "i8"),  # and their length
+        ("free", "i8"),  # the address of a stack of free frames,
+        ("spare", "i8"),  # and how many it holds
+        ("changed", "i8"),
+        ("clock", "i8"),
+    ]
+)
+ENTRY = np.dtype([("number", "i8"), ("address", "i8"), ("used", "i8")])
+"""A page, its frame, and the clock when it was last looked up. A free row has no frame."""
+
+_ROWS_A_FRAME = 1.5
+_LARGEST_SLAB = 1 << 15
+_PIECE = 1 << 9
+_FIRST_PAGES = np.array(FIRST_PAGES)
+
+
+@routine
+def _row_of(entries: NDArray[np.void], number: int) -> int:
+    """By linear probing, the row that has a page, or else the free row in which it belongs."""
+    mixed = np.uint64(number) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(32)
+    row = int(np.int64(mixed * np.uint64(len(entries)) >> np.uint64(32)))
+    while entries[row]["address"] and entries[row]["number"] != number:
+        row = row + 1 if row + 1 < len(entries) else 0
+    return row
+
+
+@routine
+def frame_of(cache: Record, table: int, page: int, is_for_change: bool) -> int:
+    """The address of a page, which is loaded if need be, or 0 if that failed."""
+    if not cache.spare and not call(cache.add_frames, 0, 0, 0):
+        return 0
+    number, entries = _FIRST_PAGES[table] + page, numba.carray(pointer(cache.entries), cache.rows, ENTRY)
+    row = _row_of(entries, number)
+    entry = entries[row]
+    if not entry.address:
+        frame = numba.carray(pointer(cache.free), cache.spare, np.int64)[-1]
+        numba.carray(pointer(frame), PAGE_BYTES, np.uint8)[:] = 0
+        if page < cache.stored[table] and not call(cache.load_page, table, page, frame):
+            return 0
+        entry.number, entry.address = number, frame
+        cache.spare -= 1
+    entry.used = cache.clock = cache.clock + 1
+    if is_for_change:
+        is_changed = numba.carray(pointer(cache.is_changed), cache.rows, np.bool_)
+        cache.changed += not is_changed[row]
+        is_changed[row] = True
+    return int(entry.address)
 
 
 class PageCache:
-    """Stands behind the graph's slots, in which kernels look pages up and mark those that they change."""
+    """Owns the memory to which a record of type CACHE points."""
 
-    def __init__(self, graph: Graph, load: Callable[[int, int], bytes | None], megabytes: int) -> None:
-        self._graph, self._load = graph, load
-        self._slots = graph["slots"]
-        self._most = (megabytes << 20) // PAGE_BYTES
-        self._addresses: dict[int, int] = {}
-        """By page number, in the order in which they may go."""
-        self._displaced: set[int] = set()
-        """The changed pages that have lost their slot."""
+    def __init__(self, cache: Record, size: int) -> None:
+        self._cache = cache
+        self._most = size // (PAGE_BYTES + round(_ROWS_A_FRAME * ENTRY.itemsize))
         self._slabs: list[NDArray[np.uint8]] = []
-        self._free: list[int] = []
+        self._frames = 0
+        self._entries, self._is_changed = np.zeros(0, ENTRY), np.zeros(0, np.bool_)
+        self._free = np.zeros(0, np.int64)
 
-    def read(self, table: int, page: int) -> bytes:
-        return ctypes.string_at(self.map(table, page, 0), _SIZES[table])
+    def note_stored(self, counts: list[int]) -> None:
+        self._cache["stored"] = [
+            -(-count // table.per_page) for count, table in zip(counts, TABLES, strict=True)
+        ]
 
-    def map(self, table: int, page: int, old_tag: int) -> int:
-        """The address of a page, which is about to take the slot that has this tag."""
-        if old_tag & 1:
-            self._displaced.add(table << PAGE_BITS | (old_tag >> 1) - 1)
-        number = table << PAGE_BITS | page
-        address = self._addresses.get(number)
-        if address is None:
-            stored = self._load(table, page)
-            address = self._addresses[number] = self._free.pop() if self._free else self._add_slab()
-            if stored:
-                ctypes.memmove(address, stored, min(len(stored), PAGE_BYTES))
-            else:
-                ctypes.memset(address, 0, PAGE_BYTES)
-        return address
-
-    def _add_slab(self) -> int:
-        frames = min(max(64, len(self._addresses)), _LARGEST_SLAB)
-        self._slabs.append(np.empty(frames * PAGE_BYTES, np.uint8))
-        first = self._slabs[-1].ctypes.data
-        self._free = list(range(first + (frames - 1) * PAGE_BYTES, first, -PAGE_BYTES))
-        return first
+    def add_frames(self) -> None:
+        count = min(max(64, self._frames), _LARGEST_SLAB, max(64, self._most // 16))
+        self._frames += count
+        if (needed := int(_ROWS_A_FRAME * self._frames)) > len(self._entries):
+            usual = int(_ROWS_A_FRAME * self._most * 9 / 8)
+            self._rebuild(min(4 * needed, usual) if needed < usual else needed * 5 // 4, used_since=0)
+        self._slabs.append(np.empty((count, PAGE_BYTES), np.uint8))
+        self._release(self._slabs[-1].ctypes.data + PAGE_BYTES * np.arange(count))
 
     @property
-    def has_changed(self) -> bool:
-        return bool(self._graph["changed"].any())
+    def changed(self) -> int:
+        """How many pages wait for a commit."""
+        return int(self._cache["changed"])
 
     @property
     def is_full(self) -> bool:
         """Whether it is time to commit, for memory's sake."""
-        return self._graph["changed"].sum() > self._most // 3 or len(self._addresses) > self._most * 5 // 4
+        return self.changed > self._most * 2 // 3
 
     def take_changed(self) -> Iterator[tuple[bytes, bytes]]:
         """The key and bytes of each changed page, in order. They count as clean from now on."""
-        changed = [np.fromiter(self._displaced, np.int64)]
-        for table in np.flatnonzero(self._graph["changed"]).tolist():
-            tags = self._slots[table, : (self._graph["highest"][table] + 1), 0]
-            marked = np.flatnonzero(tags & 1)
-            tags[marked] -= 1
-            changed.append(table << PAGE_BITS | (tags[marked] >> 1) - 1)
-        self._graph["changed"] = 0
-        self._displaced.clear()
-        numbers, addresses, at = np.unique(np.concatenate(changed)), self._addresses, _FRAME.from_address
-        for number, key in zip(numbers.tolist(), page_keys(numbers), strict=True):
-            address = addresses[number] = addresses.pop(number)  # now the last to go
-            yield key, at(address)[: _SIZES[number >> PAGE_BITS]]  # type: ignore[misc]
+        changed = self._entries[np.flatnonzero(self._is_changed)]
+        self._is_changed[:] = self._cache["changed"] = 0
+        order = np.argsort(changed["number"])
+        numbers, frames = changed["number"][order], changed["address"][order]
+        starts = np.searchsorted(numbers, _FIRST_PAGES).tolist()
+        for table, first, end in zip(TABLES, starts, starts[1:], strict=False):
+            for start in range(first, end, _PIECE):
+                piece = slice(start, min(start + _PIECE, end))
+                pages = _copied(frames[piece], table.page_bytes).view(f"V{table.page_bytes}")
+                yield from zip(page_keys(numbers[piece]), pages.tolist(), strict=True)
 
-    def trim(self) -> None:
-        """Let the oldest pages go. None may be changed, and no kernel running."""
-        if (excess := len(self._addresses) - self._most) > 0:
-            numbers = list(itertools.islice(self._addresses, excess))
-            self._free += map(self._addresses.pop, numbers)
-            tables, pages = np.divmod(numbers, 1 << PAGE_BITS)
-            held = self._slots[tables, pages % SLOTS, 0] == 2 * pages + 2
-            self._slots[tables[held], pages[held] % SLOTS, 0] = 0
+    def trim(self) -> bool:
+        """If there are too many, let the unchanged pages go that were used longest ago. Says whether any went."""
+        if (held := self._frames - int(self._cache["spare"])) <= self._most:
+            return False
+        clean = self._entries["used"][(self._entries["address"] != 0) & ~self._is_changed]
+        if (excess := min(held - self._most * 7 // 8, len(clean))) == 0:
+            return False
+        clean.partition(excess - 1)
+        self._rebuild(len(self._entries), used_since=int(clean[excess - 1]) + 1)
+        return True
+
+    def _rebuild(self, rows: int, used_since: int) -> None:
+        entries, is_changed = np.zeros(rows, ENTRY), np.zeros(rows, np.bool_)
+        freed = _move_entries(self._entries, self._is_changed, entries, is_changed, used_since)
+        self._entries, self._is_changed = entries, is_changed
+        self._cache["entries"], self._cache["is_changed"] = entries.ctypes.data, is_changed.ctypes.data
+        self._cache["rows"] = rows
+        self._release(freed)
+
+    def _release(self, frames: NDArray[np.int64]) -> None:
+        """The lowest is taken first, so that a block's new pages lie together."""
+        self._free = np.concatenate([self._free[: self._cache["spare"]], np.sort(frames)[::-1]])
+        self._cache["free"], self._cache["spare"] = self._free.ctypes.data, len(self._free)
+
+
+@kernel
+def _copied(frames: NDArray[np.int64], size: int) -> NDArray[np.uint8]:
+    pages = np.empty(len(frames) * size, np.uint8)
+    for at in range(len(frames)):
+        copy(np.int64(pages.ctypes.data) + at * size, frames[at], size)
+    return pages
+
+
+@kernel
+def _move_entries(
+    old: NDArray[np.void],
+    was_changed: NDArray[np.bool_],
+    new: NDArray[np.void],
+    is_changed: NDArray[np.bool_],
+    used_since: int,
+) -> NDArray[np.int64]:
+    """Gives the frames of the pages that it leaves behind."""
+    freed, count = np.empty(len(old), np.int64), 0
+    for at in range(len(old)):
+        entry = old[at]
+        if entry.address and (was_changed[at] or entry.used >= used_since):
+            row = _row_of(new, entry.number)
+            new[row], is_changed[row] = entry, was_changed[at]
+        elif entry.address:
+            freed[count] = entry.address
+            count += 1
+    return freed[:count]

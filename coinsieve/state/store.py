@@ -18,7 +18,7 @@ from coinsieve.chain.block import Kind
 from coinsieve.settings.graph import Clustering, Exposure
 from coinsieve.state import database
 from coinsieve.state.hashing import FAMILY, hash_scripts, hash_txids, index_keys
-from coinsieve.state.keys import DIGESTED_KEYS, PAGE_BITS, Key, page_key, page_keys
+from coinsieve.state.keys import DIGESTED_KEYS, FIRST_PAGES, Key, page_key, page_keys
 from coinsieve.state.layout import ADDRESSES, PAGE_BYTES, TABLES, TOTALS, TXS, Record
 from coinsieve.state.view import View
 
@@ -167,25 +167,25 @@ class Store:
 
     def record(self, table: int, number: int) -> Record:
         """A copy of one record. That of id 0 is all zeros."""
-        _, record, _, shift = TABLES[table]
-        page, place = divmod(int(number), 1 << shift)
+        _, record, _, per_page = TABLES[table]
+        page, place = divmod(int(number), per_page)
         return np.frombuffer(self._page(table, page), record)[place]
 
     def records(self, table: int, start: int, count: int) -> NDArray[np.void]:
         """A copy of consecutive records."""
-        _, record, _, shift = TABLES[table]
+        _, record, _, per_page = TABLES[table]
         start, count = int(start), int(count)
-        pages = range(start >> shift, (start + max(count, 1) - 1 >> shift) + 1)
+        pages = range(start // per_page, (start + max(count, 1) - 1) // per_page + 1)
         joined = np.frombuffer(b"".join([self._page(table, page) for page in pages]), record)
-        return joined[start - (pages.start << shift) :][:count]
+        return joined[start % per_page :][:count]
 
     def gather(self, table: int, ids: NDArray[np.integer[Any]]) -> NDArray[np.void]:
         """A copy of many records, wherever they lie."""
-        _, record, _, shift = TABLES[table]
-        pages, rows = np.unique(ids >> shift, return_inverse=True)
+        _, record, _, per_page = TABLES[table]
+        wanted, places = np.divmod(ids.astype(np.int64), per_page)
+        pages, rows = np.unique(wanted, return_inverse=True)
         joined = np.frombuffer(b"".join(self._many_pages(table, pages.tolist())), record)
-        places: NDArray[np.int64] = (rows << shift) + (ids & (1 << shift) - 1).astype(np.int64)
-        return joined.take(places)
+        return joined.take(rows * per_page + places)
 
     def chunks(self, table: int, size: int = 1 << 14) -> Iterator[tuple[int, NDArray[np.void]]]:
         """A whole table, as the first id and the records of each piece."""
@@ -197,7 +197,7 @@ class Store:
         return self.record(TOTALS, 1)
 
     def _page(self, table: int, page: int) -> bytes:
-        number = table << PAGE_BITS | page
+        number = FIRST_PAGES[table] + page
         found = self._pages.get(number)
         if found is None:
             found = self._load_page(table, page) or _BLANK_PAGES[table]
@@ -206,10 +206,10 @@ class Store:
 
     def _many_pages(self, table: int, pages: list[int]) -> list[bytes]:
         """Those that are not at hand are read together."""
-        first, last = table << PAGE_BITS, self._stored_counts[table] - 1 >> TABLES[table].shift
+        first, last = FIRST_PAGES[table], (self._stored_counts[table] - 1) // TABLES[table].per_page
         known, blank = self._pages, _BLANK_PAGES[table]
-        found = [known.get(first | page, b"") if page <= last else blank for page in pages]
-        if missing := [first | page for page, held in zip(pages, found, strict=True) if not held]:
+        found = [known.get(first + page, b"") if page <= last else blank for page in pages]
+        if missing := [first + page for page, held in zip(pages, found, strict=True) if not held]:
             loaded = self._get_many(page_keys(np.array(missing)), blank)
             self._remember(dict(zip(missing[: self._most_pages], loaded, strict=False)))
             rest = iter(loaded)
@@ -222,7 +222,7 @@ class Store:
         self._pages.update(pages)
 
     def _load_page(self, table: int, page: int) -> bytes | None:
-        if page << TABLES[table].shift >= self._stored_counts[table]:
+        if page * TABLES[table].per_page >= self._stored_counts[table]:
             return None
         return Store._get(self, page_key(table, page))
 
@@ -256,7 +256,7 @@ class Store:
         return int(self.find_addresses(np.array([script]))[0])
 
     def _hints(self, index: Key, hashes: NDArray[np.uint32]) -> NDArray[np.int64]:
-        found = self._get_many(index_keys(index, hashes), bytes(4))
+        found = self._get_many(index_keys(index, hashes).tolist(), bytes(4))
         return np.frombuffer(b"".join(found), np.uint32).astype(np.int64)
 
     def digest(self) -> str:

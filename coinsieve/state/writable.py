@@ -2,6 +2,7 @@
 
 import ctypes
 import heapq
+import itertools
 import secrets
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -15,17 +16,19 @@ from numpy.typing import NDArray
 
 from coinsieve.errors import InputError, StoreError
 from coinsieve.settings import Settings
-from coinsieve.state import database
+from coinsieve.state import batches, database
 from coinsieve.state.hashing import SALT_BYTES
 from coinsieve.state.index import ID, Index
 from coinsieve.state.journal import History, Journal, Undo
 from coinsieve.state.keys import UNDONE_KEYS, Key
-from coinsieve.state.layout import ADDRESSES, TABLES, TOTALS, TXS
+from coinsieve.state.layout import ADDRESSES, PAGE_BYTES, TABLES, TOTALS, TXS, Record
 from coinsieve.state.page_cache import PageCache
 from coinsieve.state.records import gather, new_graph, scatter
 from coinsieve.state.store import Meta, Store
 
-_FLUSH_BYTES = 8 * database.MEGABYTE
+_MOST_UNWRITTEN = 1 << 16
+"""A scan goes through them all."""
+_FEW_BYTES = 8 * database.MEGABYTE
 
 _Callback = ctypes.CFUNCTYPE(*[ctypes.c_int64] * 4)
 _encode = msgspec.msgpack.Encoder().encode
@@ -36,33 +39,34 @@ class WritableStore(Store):
 
     def __init__(self, folder: Path, db: rocksdict.Rdict, resources: ExitStack, cache_mb: int) -> None:
         self._unwritten: dict[bytes, bytes | None] = {}
-        self._logged = 0
+        self._unwritten_bytes = 0
+        self._share = cache_mb * database.MEGABYTE // 32
+        """Pages get 26 of these, the indexes 4, and RocksDB 2."""
         self._undo: Undo | None = None
         self._failure: Exception | None = None
         super().__init__(folder, db, resources, 0)
         counts = self._stored_counts
-        self.txids = Index(Key.TX_INDEX, super()._hints, cache_mb // 16, is_empty=counts[TXS] == 1)
+        self.txids = Index(Key.TX_INDEX, super()._hints, self._share, is_empty=counts[TXS] == 1)
         self.scripts = Index(
-            Key.ADDRESS_INDEX, super()._hints, cache_mb // 8, is_empty=counts[ADDRESSES] == 1
+            Key.ADDRESS_INDEX, super()._hints, 2 * self._share, is_empty=counts[ADDRESSES] == 1
         )
         self._history = History(self.get(Key.HISTORY(), dict[int, int]) or {})
 
         self.graph = new_graph(counts)
-        self._cache = PageCache(self.graph, lambda table, page: self._load_page(table, page), cache_mb // 2)
+        self._cache = PageCache(self.graph["cache"], 26 * self._share)
+        self._cache.note_stored(counts)
         self._journal = Journal(self.graph)
-        self._callbacks = {
-            "load_page": self._callback(self._cache.map),
-            "grow_journal": self._callback(self._grow_journal),
-        }
-        for name, callback in self._callbacks.items():
-            self.graph[name] = ctypes.cast(callback, ctypes.c_void_p).value
+        self._callbacks: list[object] = []
+        self.graph["cache"]["load_page"] = self._callback(self._load_into)
+        self.graph["cache"]["add_frames"] = self._callback(lambda *_: self._cache.add_frames())
+        self.graph["grow_journal"] = self._callback(lambda table, *_: self._journal.grow(table))
         self._counts = self.graph["count"]
 
     @classmethod
     def create(cls, folder: Path, network: str | None, settings: Settings) -> Self:
         """Open the store, or make one. With no `network`, it keeps its own, and a new one is of mainnet."""
         with ExitStack() as resources:
-            db = database.open_to_write(folder, settings.cache_mb // 8, resources)
+            db = database.open_to_write(folder, settings.cache_mb // 16, resources)
             store = cls(folder, db, resources, settings.cache_mb)
             if store.get(Key.META(), Meta) is None:
                 salt = secrets.token_bytes(SALT_BYTES)
@@ -109,6 +113,7 @@ class WritableStore(Store):
     def _set(self, key: bytes, packed: bytes | None) -> None:
         if self._undo and key[:1] in UNDONE_KEYS and key not in self._undo.keys:
             self._undo.keys[key] = self._get(key)
+        self._unwritten_bytes += len(packed or b"") - len(self._unwritten.get(key) or b"")
         self._unwritten[key] = packed
 
     def _get(self, key: bytes) -> bytes | None:
@@ -147,30 +152,36 @@ class WritableStore(Store):
         rows = cache.locate(hashes)
         return np.array(cache.entries[rows, ID], np.int64)
 
-    def _page(self, table: int, page: int) -> bytes:
-        return self._cache.read(table, page)
+    def records(self, table: int, start: int, count: int) -> NDArray[np.void]:
+        return self.gather(table, np.arange(int(start), int(start) + int(count)))
 
-    def _grow_journal(self, table: int, *_: int) -> int:
-        self._journal.grow(table)
-        return 1
+    def record(self, table: int, number: int) -> Record:
+        return self.records(table, number, 1)[0]
 
-    def _callback(self, function: Callable[[int, int, int], int]) -> Any:
-        """An exception cannot cross compiled code: keep it, and answer 0 so that the kernel gives up."""
+    def _load_into(self, table: int, page: int, frame: int) -> None:
+        if stored := self._load_page(table, page):
+            ctypes.memmove(frame, stored, min(len(stored), PAGE_BYTES))
+
+    def _callback(self, function: Callable[[int, int, int], None]) -> int | None:
+        """Its address. An exception cannot cross compiled code: keep it, and answer 0 so that the kernel gives up."""
 
         def guarded(a: int, b: int, c: int) -> int:
             try:
-                return function(a, b, c)
+                function(a, b, c)
             except Exception as error:
                 self._failure = error
                 return 0
+            return 1
 
-        return _Callback(guarded)
+        self._callbacks.append(callback := _Callback(guarded))
+        return ctypes.cast(callback, ctypes.c_void_p).value
 
     # Steps
 
     @contextmanager
     def step(self) -> Iterator[Undo]:
         """Journal every change. The caller then keeps the step, or reverts it; an exception reverts it."""
+        self._trim()
         undo = self._undo = self._journal.begin()
         try:
             try:
@@ -195,7 +206,7 @@ class WritableStore(Store):
     def keep(self, undo: Undo) -> None:
         """Make a finished step part of the tip's block."""
         if key := self._history.add_step():
-            self.put(key, undo.pack())
+            self.put(key, undo.against(self.gather).pack())
 
     def revert(self, undo: Undo) -> None:
         """Put back what the latest step overwrote."""
@@ -220,7 +231,7 @@ class WritableStore(Store):
         for key in self._history.pop_above(height):
             packed = self.get(key, bytes)
             assert packed is not None
-            self.revert(Undo.unpack(packed))
+            self.revert(Undo.unpack(packed).against(self.gather))
             self.delete(key)
 
     # Commits
@@ -228,7 +239,10 @@ class WritableStore(Store):
     @property
     def is_full(self) -> bool:
         """Whether it is time to commit, for memory's sake."""
-        return self._cache.is_full
+        has_many_keys = (
+            len(self._unwritten) > _MOST_UNWRITTEN or self._unwritten_bytes > self._share + _FEW_BYTES
+        )
+        return has_many_keys or self._cache.is_full
 
     def spoil(self) -> None:
         """Refuse to commit from now on: what is in memory is half done."""
@@ -242,32 +256,42 @@ class WritableStore(Store):
         """Write pages, keys and index entries as one batch, and wait until the disk has it."""
         if self._failure:
             raise self._failure
-        if self._unwritten or self._cache.has_changed:
+        if self._unwritten or self._cache.changed:
             try:
                 self._write_batch()
             except BaseException:
                 self.spoil()
                 raise
-        self._cache.trim()
+        self._trim()
+
+    def _trim(self) -> None:
+        if self._cache.trim():
+            self.graph["slots"] = 0
 
     def _write_batch(self) -> None:
         counts = self._counts.tolist()
         self.put(Key.COUNTS(), counts)
         self.put(Key.HISTORY(), self._history.steps)
-        batch = rocksdict.WriteBatch(raw_mode=True)
-        for key, packed in sorted(self._unwritten.items()):
-            batch.delete(key) if packed is None else batch.put(key, packed)
-        for pairs in (self._cache.take_changed(), self.scripts.take_unwritten(), self.txids.take_unwritten()):
-            for key, packed in pairs:
-                batch[key] = packed
-        self._logged += batch.size_in_bytes()
-        durable = rocksdict.WriteOptions()
-        durable.sync = True
+        is_large = self._cache.changed * PAGE_BYTES + self._unwritten_bytes > min(
+            2 * self._share, 2 * _FEW_BYTES
+        )
         with database.storage_errors(self.folder):
-            self.db.write(batch, durable)
+            if is_large:
+                batches.ingest(self.db, self.folder, self._take_changes())
+            else:
+                batches.log(self.db, self._take_changes())
             database.note_commit(self.folder, self.db)
-            if self._logged > _FLUSH_BYTES:  # each reader that opens the store replays the log
-                self.db.flush(wait=False)
-                self._logged = 0
         self._stored_counts = counts
+        self._cache.note_stored(counts)
+
+    def _take_changes(self) -> batches.Changes:
+        kinds: dict[int, batches.Changes] = {
+            kind: list(pairs)
+            for kind, pairs in itertools.groupby(sorted(self._unwritten.items()), lambda pair: pair[0][0])
+        }
+        kinds[Key.PAGE[0]] = self._cache.take_changed()
+        kinds[Key.ADDRESS_INDEX[0]] = self.scripts.take_unwritten()
+        kinds[Key.TX_INDEX[0]] = self.txids.take_unwritten()
         self._unwritten.clear()
+        self._unwritten_bytes = self.graph["slots"] = 0  # slots say which pages count as changed
+        return itertools.chain.from_iterable(kinds[kind] for kind in sorted(kinds))

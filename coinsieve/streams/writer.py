@@ -15,8 +15,10 @@ from coinsieve.state.writable import WritableStore
 from coinsieve.streams.decoding import blaming, decoded
 from coinsieve.streams.source import Decoded, Event, Idle, MempoolBatch, Rewind
 
-COMMIT_SECONDS = 5.0
-"""While catching up, blocks share a commit for this long."""
+COMMIT_SECONDS = 5.0, 20.0
+"""While catching up, blocks share a commit for 30 times as long as the last one took, within these bounds.
+A page is then written once for all of them."""
+INBOX_SECONDS = 1.0
 
 
 class Writer:
@@ -42,7 +44,7 @@ class Writer:
         """When the latest event came."""
         self._deliver = unpacking(deliver) if deliver else None
         self._has_changed = False
-        self._last_commit = time.monotonic()
+        self._next_commit = self._next_inbox = time.monotonic() + COMMIT_SECONDS[0]
         publisher = Publisher(store, self.outbox, self.mempool)
         self.engine.watchers += [publisher, self._note]
         for _ in publisher.subscribe():
@@ -58,6 +60,7 @@ class Writer:
                 self.take(event)
                 if isinstance(event, Idle) or self.is_commit_due:
                     self.settle()
+                if isinstance(event, Idle) or time.monotonic() > self._next_inbox:
                     self.read_inbox()
                 if should_stop():
                     break
@@ -84,7 +87,7 @@ class Writer:
 
     @property
     def is_commit_due(self) -> bool:
-        return self.store.is_full or time.monotonic() - self._last_commit > COMMIT_SECONDS
+        return self.store.is_full or time.monotonic() > self._next_commit
 
     def settle(self) -> None:
         """Commit if there is something to make durable, which a quiet mempool does not bring."""
@@ -97,18 +100,22 @@ class Writer:
         A crash before the batch loses nothing but work, which the source gives again. A crash after it
         leaves the events in the outbox, to be delivered again with the same ids.
         """
+        began = time.monotonic()
         with self.engine.stopwatch("commit"):
             self.store.commit()
+        least, most = COMMIT_SECONDS
+        pause = min(max(30 * (time.monotonic() - began), least), most)
         self._has_changed = False
         if self._deliver:
             with self.engine.stopwatch("delivery"):
                 self.outbox.drain(self._deliver)
-        self._last_commit = time.monotonic()
+        self._next_commit = time.monotonic() + pause
         for hook in self.after_commit:
             hook()
 
     def read_inbox(self) -> None:
         """Carry out each waiting decision exactly once: its name is committed with it, before its file goes."""
+        self._next_inbox = time.monotonic() + INBOX_SECONDS
         for letter, decision in inbox.waiting(self.store.folder):
             done = Key.CURSOR("inbox ", letter.name)
             if self.store.get(done, bool) is None:

@@ -1,0 +1,113 @@
+"""However small the writer's caches, and whichever way a commit takes, the store holds what was written."""
+
+import os
+
+import numpy as np
+import pytest
+
+from coinsieve.settings import Settings
+from coinsieve.state import batches
+from coinsieve.state.index import ID, Index
+from coinsieve.state.keys import Key
+from coinsieve.state.layout import OUTPUTS, TABLES
+from coinsieve.state.store import Store
+from coinsieve.state.writable import WritableStore
+
+RECORD = TABLES[OUTPUTS].record
+SMALL = Settings(cache_mb=1)
+
+
+def random_records(rng, count):
+    return np.frombuffer(rng.bytes(count * RECORD.itemsize), RECORD)
+
+
+@pytest.fixture
+def ways(monkeypatch):
+    taken = []
+    for way in (batches.log, batches.ingest):
+        monkeypatch.setattr(batches, way.__name__, lambda *args, way=way: (taken.append(way), way(*args)))
+    return taken
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_records_and_keys_survive_evictions_commits_and_reverts(tmp_path, ways, seed):
+    rng, records, keys = np.random.default_rng(seed), np.zeros(1, RECORD), {}
+    for _ in range(3):
+        with WritableStore.create(tmp_path, "regtest", SMALL) as store:
+            for _ in range(12):
+                new = random_records(rng, rng.choice([0, 5, 12_000]))
+                ids = np.setdiff1d(rng.integers(len(records), size=rng.choice([1, 30, 3000])), [0])
+                edited = random_records(rng, len(ids))
+                with store.step() as before:
+                    store.extend(OUTPUTS, new)
+                    store.scatter(OUTPUTS, ids, edited)
+                if rng.random() < 0.3:
+                    store.revert(before)
+                else:
+                    records = np.concatenate([records, new])
+                    records[ids] = edited
+                for kind in (Key.ALERT, Key.VERDICT):  # they sort before and after the pages
+                    key = kind(int(rng.integers(4)))
+                    if keys.pop(key, None) is None:
+                        store.put(key, keys.setdefault(key, len(records)))
+                    else:
+                        store.delete(key)
+                if rng.random() < 0.5:
+                    store.commit()
+                ids = rng.integers(len(records), size=2000)
+                assert store.gather(OUTPUTS, ids).tobytes() == records[ids].tobytes()
+            store.commit()
+        with Store.open(tmp_path) as store:
+            assert store.records(OUTPUTS, 0, store.count(OUTPUTS)).tobytes() == records.tobytes()
+            assert dict([*store.scan(Key.ALERT(), int), *store.scan(Key.VERDICT(), int)]) == keys
+    assert records.nbytes > 2 * SMALL.cache_mb << 20
+    assert len(set(ways)) == 2
+
+
+def test_the_page_cache_stops_growing(tmp_path):
+    rng = np.random.default_rng(1)
+    with WritableStore.create(tmp_path, "regtest", SMALL) as store:
+        for _ in range(200):
+            with store.step():
+                store.extend(OUTPUTS, random_records(rng, 1000))
+            if store.is_full:
+                store.commit()
+        assert sum(slab.nbytes for slab in store._cache._slabs) < 1 << 20
+
+
+def test_a_draft_that_a_crash_left_linked_to_a_live_table_does_not_harm_it(tmp_path):
+    rng, written = np.random.default_rng(1), b""
+    for _ in range(2):
+        with WritableStore.create(tmp_path, "regtest", SMALL) as store:
+            store.extend(OUTPUTS, records := random_records(rng, 10_000))
+            store.commit()
+        written += records.tobytes()
+        os.link(max((tmp_path / "graph").glob("*.sst"), key=os.path.getsize), tmp_path / "draft.sst")
+    with Store.open(tmp_path) as store:
+        assert store.records(OUTPUTS, 1, 20_000).tobytes() == written
+
+
+def test_an_index_finds_all_that_it_forgot_and_seldom_asks_about_what_is_new():
+    rng, stored, asked = np.random.default_rng(1), {}, []
+
+    def fetch(_, hashes):
+        asked.append(len(hashes))
+        return [stored.get(b"x" + each.astype(">u4").tobytes(), 0) for each in hashes]
+
+    index = Index(Key.ADDRESS_INDEX, fetch, size=1 << 16, is_empty=True)
+    hashes = rng.integers(1 << 32, size=(10_000, 3), dtype=np.uint32)
+    hashes[:, 0] %= 50  # the first sort leaves ties
+    for first in range(0, len(hashes), 500):
+        rows = index.locate(hashes[first : first + 500])
+        assert not index.entries[rows, ID].any()
+        for shift in (2, 1):  # of two entries, the later stands
+            index.entries[rows, ID] = np.arange(first, first + 500) + shift
+            index.keep(rows, 1)
+        pairs = list(index.take_unwritten())
+        assert [key for key, _ in pairs] == sorted({key for key, _ in pairs})
+        stored.update((key, int.from_bytes(packed, "little")) for key, packed in pairs)
+    assert sum(asked) < 200
+    for first in range(0, len(hashes), 500):
+        rows = index.locate(hashes[first : first + 500])
+        assert index.entries[rows, ID].tolist() == list(range(first + 1, first + 501))
+    assert sum(asked) > 5000
