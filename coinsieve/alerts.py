@@ -45,7 +45,7 @@ class Exposure(msgspec.Struct, frozen=True):
     """That address is co-spent, in a wallet that is large for its owner's tags. The owner may be a customer."""
 
 
-class Reason(msgspec.Struct, frozen=True, omit_defaults=True):
+class Reason(msgspec.Struct, frozen=True):
     text: str
     severity: str
     exposure: Exposure | None = None

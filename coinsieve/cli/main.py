@@ -24,6 +24,14 @@ class _Commands(click.Group):
         command: click.Command = importlib.import_module(f"{commands.__name__}.{name}").command
         return command
 
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        try:
+            return super().parse_args(ctx, args)
+        except click.NoSuchOption as error:
+            ctx.fail(
+                f"Put {error.option_name} after the command's name, as in `coinsieve status --data DIR`."
+            )
+
     def invoke(self, ctx: click.Context) -> object:
         try:
             return super().invoke(ctx)

@@ -39,7 +39,8 @@ def date(seconds: int) -> str:
 
 
 def tag_text(tag: Tag) -> str:
-    details = [tag.category, *(risk for risk in tag.risks if risk != tag.category), tag.source, tag.date]
+    category = "_".join(tag.category.casefold().split())
+    details = [tag.category, *(risk for risk in tag.risks if risk != category), tag.source, tag.date]
     details.append(tag.listed and f"listed {tag.listed}")
     return f'"{tag.label}" ({", ".join(filter(None, details))})'
 

@@ -43,10 +43,17 @@ def alerts_on(store: Store, txid: str) -> list[Alert]:
 
 
 def alert_named(store: Store, name: str) -> Alert:
-    alert = store.get(Key.ALERT(name.strip().lower()), Alert)
-    if alert is None:
-        raise NotFoundError(f"There is no alert {name.strip()[:80]!r}. `coinsieve alerts` shows their ids.")
-    return alert
+    """By its id, or by the txid of a transaction that has no other."""
+    name = name.strip().lower()
+    if alert := store.get(Key.ALERT(name), Alert):
+        return alert
+    found = [alert for alert in alerts_on(store, name) if alert.txid == name]
+    if len(found) > 1:
+        names = ", ".join(alert.id for alert in found[:10])
+        raise InputError(f"That transaction has {len(found):,} alerts. Name one of them: {names}.")
+    if not found:
+        raise NotFoundError(f"There is no alert {name[:80]!r}. `coinsieve alerts` shows their ids.")
+    return found[0]
 
 
 def verdicts_on(store: Store, name: str) -> list[Verdict]:

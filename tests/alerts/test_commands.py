@@ -41,6 +41,15 @@ def test_screen_keeps_the_files_columns_and_lets_no_cell_become_a_formula(data):
     assert report(data, "screen", file)[0]["coverage"]["last"] == 0
 
 
+def test_an_alert_can_be_named_by_its_transaction_and_every_reason_states_its_kind(data):
+    alert = report(data, "alerts", "show", name_of(THEFT))["alert"]
+    assert (alert["id"], alert["reasons"][0]["kind"]) == (f"{name_of(THEFT)[:24]}-exposure", "exposure")
+
+
+def test_an_option_before_the_command_is_told_its_place(data):
+    assert "Put --json after the command's name" in run(data, "--json", "status").stderr
+
+
 def test_trace_prints_both_ways(data):
     came, went = text(data, "trace", address("mule")).split("Went to:")
     assert '"Thief" (theft, tagged)' in came

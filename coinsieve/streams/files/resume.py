@@ -1,5 +1,6 @@
 """What all file sources share: choosing the blocks that a store still needs."""
 
+import logging
 from abc import ABC, abstractmethod
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
@@ -8,6 +9,8 @@ from pathlib import Path
 from coinsieve.chain.block import RawBlock
 from coinsieve.errors import InputError
 from coinsieve.streams.source import ChainView
+
+log = logging.getLogger(__name__)
 
 
 class FileSource(ABC):
@@ -34,6 +37,12 @@ class FileSource(ABC):
         heights = self._heights(chain)
         final = _final_chain(heights)
         needed = self._needed(chain, start, heights, final)
+        if chain.height is not None and heights[-1] < chain.height and not needed:
+            log.warning(
+                "Nothing is read: %s ends at height %d, and the store is at %d. "
+                "To add earlier blocks, build a new store with --data.",
+                *(self.path, heights[-1], chain.height),
+            )
         lasting = set(final)
         depths = [heights[-1] - heights[position] if position in lasting else 0 for position in needed]
         return map(self._load_at_depth, needed, depths)

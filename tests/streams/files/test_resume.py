@@ -36,6 +36,11 @@ def test_a_source_that_is_no_longer_never_rolls_a_store_back(source_of, chain, l
     assert Consumer(chain).read(source_of(chain[:8] + grow(chain[7], length))) == []
 
 
+def test_a_source_that_ends_below_the_store_is_not_passed_over_in_silence(source_of, chain, caplog):
+    assert Consumer(chain[15:]).read(source_of(chain[:8])) == []
+    assert "ends at height 7, and the store is at 20" in caplog.text
+
+
 def test_from_starts_a_new_store_and_does_not_hinder_a_resume(source_of, chain):
     source = source_of(chain)
     assert contents(Consumer().read(source, 15)) == contents(chain[15:])
