@@ -162,7 +162,7 @@ class Sieve:
     ) -> list[Alert]:
         """Those of at least a severity that contain a text, the latest changed first."""
         wanted = feed.Filter(severity, None, review, text)
-        return list(itertools.islice(filter(wanted.admits, alerts.alerts(self._store)), limit))
+        return list(itertools.islice(filter(wanted.admits, alerts.alerts(self._store, severity)), limit))
 
     def alert(self, name: str) -> Alert:
         return alerts.alert_named(self._store, name)

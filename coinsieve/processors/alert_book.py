@@ -99,7 +99,6 @@ class AlertBook:
         def write(known: Alert | None, alert: Alert) -> None:
             alert = replace(alert, revision=alert.revision + 1, sequence=next(numbers))
             store.put(Key.ALERT(alert.id), alert)
-            store.put(Key.ALERT_LOG(alert.sequence), (alert.id, alert.status))
             self._index(known, alert)
             cases.file(known, alert)
             self._changes.append(alert)
@@ -110,6 +109,9 @@ class AlertBook:
 
     def _index(self, known: Alert | None, alert: Alert) -> None:
         store, old_height = self._store, known.height if known else None
+        if known:
+            store.delete(Key.ALERT_LOG(known.severity, known.sequence))
+        store.put(Key.ALERT_LOG(alert.severity, alert.sequence), (alert.id, alert.status))
         if old_height is not None and old_height != alert.height:
             store.delete(Key.BLOCK_ALERTS(old_height, alert.id))
         if alert.height is not None and alert.height != old_height:

@@ -28,14 +28,20 @@ def alerts(
 
     `start` is the sequence number at which to begin.
     """
-    first = None if start is None else Key.ALERT_LOG(start)
     members = None if case is None else set(_ids_in(store, case))
-    for key, (name, then) in store.scan(Key.ALERT_LOG(), tuple[str, str], first, backwards=not oldest_first):
-        is_wanted = status in (None, then) and (members is None or name in members)
-        alert = store.get(Key.ALERT(name), Alert) if is_wanted else None
-        is_latest = alert and key == Key.ALERT_LOG(alert.sequence)
-        if alert and is_latest and SEVERITIES.index(alert.severity) >= SEVERITIES.index(severity):
-            yield alert
+    logs = [_log(store, each, start, oldest_first) for each in SEVERITIES[SEVERITIES.index(severity) :]]
+    for _, name, its_status in heapq.merge(*logs, reverse=not oldest_first):
+        if status in (None, its_status) and (members is None or name in members):
+            yield alert_named(store, name)
+
+
+def _log(
+    store: Store, severity: str, start: int | None, oldest_first: bool
+) -> Iterator[tuple[bytes, str, str]]:
+    """The sequence number, id and status of each alert of one severity."""
+    prefix, first = Key.ALERT_LOG(severity), None if start is None else Key.ALERT_LOG(severity, start)
+    for key, entry in store.scan(prefix, tuple[str, str], first, backwards=not oldest_first):
+        yield key.removeprefix(prefix), *entry
 
 
 def alerts_on(store: Store, txid: str) -> list[Alert]:

@@ -35,9 +35,9 @@ class Filter(msgspec.Struct, frozen=True):
                 raise InputError(f"Cannot filter alerts by {given!r}. Choose from {', '.join(choices)}.")
 
     def admits(self, alert: Alert) -> bool:
+        """By review and text. The store's index sees to severity and status."""
         review = alert.verdict.finding if alert.verdict else "open" if is_open(alert) else ""
-        is_too_mild = SEVERITIES.index(alert.severity) < SEVERITIES.index(self.severity)
-        if is_too_mild or self.review not in ("any", review):
+        if self.review not in ("any", review):
             return False
         said = [alert.txid, alert.rule, alert.subject, alert.customer or "", *(r.text for r in alert.reasons)]
         return not self.text or all(
@@ -55,7 +55,7 @@ class Changes(msgspec.Struct, frozen=True):
 def inbox(store: Store, wanted: Filter, start: int | None = None, limit: int = 50) -> Page[Alert]:
     """The latest changed first. `start` and `next` are sequence numbers, so new alerts shift no page."""
     found: list[Alert] = []
-    for read, each in enumerate(alerts(store, status=wanted.status, start=start)):
+    for read, each in enumerate(alerts(store, wanted.severity, wanted.status, start)):
         is_wanted = wanted.admits(each)
         if read == MOST_READ or (is_wanted and len(found) == limit):
             return Page(found, each.sequence, coverage(store))

@@ -147,7 +147,7 @@ def _alerts(store: Store) -> Checks:
     count = filed = 0
     for _, alert in store.scan(Key.ALERT(), Alert):
         count, filed = count + 1, filed + bool(alert.case)
-        logged = store.get(Key.ALERT_LOG(alert.sequence), tuple[str, str])
+        logged = store.get(Key.ALERT_LOG(alert.severity, alert.sequence), tuple[str, str])
         yield "an alert is missing from the log of alerts", logged == (alert.id, alert.status)
     yield "alerts are missing", count == (store.get(Key.COUNTER("raised"), int) or 0)
     yield (

@@ -36,7 +36,7 @@ class Key(bytes, Enum):
     DECISION = b"d"  # number
     DECISION_HEIGHT = b"e"  # number -> the height after which it applied
     ALERT = b"a"  # alert id
-    ALERT_LOG = b"l"  # sequence number -> the id of the alert that changed, and its status
+    ALERT_LOG = b"l"  # severity, sequence number of its latest change -> an alert's id and status
     BLOCK_ALERTS = b"h"  # height, alert id
     UNSETTLED = b"w"  # the id of an alert whose transaction is not in the chain
     RETRACTING = b"V"  # the work that the removal of tags has carried over

@@ -5,6 +5,7 @@ import pytest
 from coinsieve.errors import InputError
 from coinsieve.processors.evidence import MANY_INPUTS
 from coinsieve.query import screening
+from coinsieve.query.alerts import alerts
 from coinsieve.query.screening import screen
 from coinsieve.query.trace import trace
 from tests.alerts.desk import BTC, fresh, hops, marked, send
@@ -13,6 +14,16 @@ from tests.engine.chains import address, coin, name_of, outside, pay
 
 def risks(desk, *names):
     return [rating.risk for rating in screen(desk.store, map(address, names))]
+
+
+def test_listing_grave_alerts_reads_no_milder_one_and_keeps_the_order_of_changes(desk, monkeypatch):
+    sources = ["listed", *["mixer"] * 20, "thief", "listed", "mixer"]
+    desk.mine(*(txs := [send(source) for source in sources]))
+    assert [alert.txid for alert in alerts(desk.store, start=23)] == [name_of(tx) for tx in txs[22::-1]]
+    read, get = [], desk.store.get
+    monkeypatch.setattr(desk.store, "get", lambda key, kind: read.append(key) or get(key, kind))
+    assert [alert.severity for alert in alerts(desk.store, "high")] == ["critical", "high", "critical"]
+    assert len(read) == 3
 
 
 def test_each_address_is_rated_by_its_tags_its_payers_and_its_payees(desk):
