@@ -2,8 +2,16 @@
 
 from coinsieve.chain.block import Kind
 from coinsieve.chain.kernel import routine
-from coinsieve.models.change import FRESH, odds_of_no_change
-from coinsieve.processors.clues import Rules, learn_from, odds_of_change
+from coinsieve.models.change import FRESH
+from coinsieve.processors.clues import (
+    NEIGHBOURS,
+    Rules,
+    among_neighbours,
+    learn_from,
+    learn_of_none,
+    odds_of_change,
+    odds_of_none,
+)
 from coinsieve.processors.clusters import add_edge, label_of, reweigh, wallet_of
 from coinsieve.processors.sweeps import COLLECTED, is_collected
 from coinsieve.processors.waking import CERTAIN, LARGE
@@ -15,6 +23,7 @@ from coinsieve.state.layout import (
     FRESH_ADDRESS,
     OUTPUTS,
     SWEEP_EDGE,
+    TAUGHT,
     TOTALS,
     TXS,
     WALLETS,
@@ -22,16 +31,34 @@ from coinsieve.state.layout import (
 )
 from coinsieve.state.records import Graph, edit, read
 
-MAX_OUTPUTS = 16
-"""Each spend of an output weighs all its siblings again, and a larger batch rarely has one clear change."""
+BATCH = NEIGHBOURS + 1
+"""With more outputs than this, a transaction is too costly to weigh again at each spend."""
+MAX_OUTPUTS = 500
 ELSEWHERE = 0.25
 """What is left of an output's odds when it lands in a large or tagged wallet of another cluster.
 That is no proof, as an owner's wallets are often not yet joined. But a known owner's is never guessed."""
 
 
 @routine
+def weigh_again(graph: Graph, rules: Rules, output_id: int, now: int) -> None:
+    """Weigh the transaction of an output that `now` spends. Of a batch's, only one that stands out counts."""
+    output = read(graph, OUTPUTS, output_id)
+    tx = read(graph, TXS, output.tx)
+    if tx.outputs > BATCH:
+        if not (output.votes & FRESH_ADDRESS and output.same_fingerprint == 1):
+            return
+        if output_id < tx.first_output + tx.outputs - 1 and among_neighbours(graph, tx, output_id)[0] <= 0.5:
+            return
+    weigh_change(graph, rules, output.tx, now)
+
+
+@routine
 def weigh_change(graph: Graph, rules: Rules, tx_id: int, now: int) -> None:
-    """Set a transaction's change edge from all that is known up to transaction `now`."""
+    """Set a transaction's change edge from all that is known up to transaction `now`.
+
+    The model learns from it once every output is spent. Before that, change, which tends to be spent
+    sooner, would show its spender and payments would not.
+    """
     tx = read(graph, TXS, tx_id)
     if not tx.sender or tx.flags & CHANGE_KNOWN or tx.outputs > MAX_OUTPUTS:
         return
@@ -43,70 +70,97 @@ def weigh_change(graph: Graph, rules: Rules, tx_id: int, now: int) -> None:
             outputs += 1
             spent += 0 < output.spender <= now
             at_home += wallet_of(graph, output.address) == home
+    all_odds = 0.0
     if at_home:
-        _settle(graph, rules, tx_id, now, is_complete=spent == outputs, teaches=outputs == 2 and at_home == 1)
+        if tx.change_edge and wallet_of(graph, read(graph, EDGES, tx.change_edge).address[1]) != home:
+            reweigh(graph, tx.change_edge, 0)
+        # One that paid its own wallet from the start teaches nothing about those that hide their change.
+        if spent == outputs or now == tx_id:
+            edit(graph, TXS, tx_id).flags |= CHANGE_KNOWN
     elif outputs and (rules.sweeps if outputs == 1 else rules.change):
-        best, probability = _likeliest(graph, rules, tx_id, now, outputs)
-        edge = int(tx.change_edge)
-        is_same = edge and read(graph, EDGES, edge).address[1] == best
-        if edge and (probability < rules.threshold or not is_same):
-            reweigh(graph, edge, 0)
-        if probability >= rules.threshold:
-            if not is_same:
-                kind = SWEEP_EDGE if outputs == 1 else CHANGE_EDGE
-                edge = edit(graph, TXS, tx_id).change_edge = add_edge(graph, tx.sender, best, tx_id, kind)
-            reweigh(graph, edge, min(int(CERTAIN * probability), CERTAIN - 1))
+        best, probability = _collector(graph, tx, now) if outputs == 1 else 0, COLLECTED
+        # Only its spender can tell a move from a payment, or find the change of a batch.
+        if not best and (spent or 1 < outputs <= BATCH):
+            best, best_odds, all_odds = _likeliest(graph, rules, tx, now, outputs)
+            probability = best_odds / all_odds
+        _link(
+            graph, rules, tx_id, SWEEP_EDGE if outputs == 1 else CHANGE_EDGE, best, probability * (best != 0)
+        )
+    if spent == outputs and (at_home == 1 or all_odds) and not tx.flags & TAUGHT:
+        _teach(graph, rules, tx_id, now, outputs, all_odds)
 
 
 @routine
-def _likeliest(graph: Graph, rules: Rules, tx_id: int, now: int, outputs: int) -> tuple[int, float]:
-    """The address that most likely is the sender's, and the probability that it is."""
+def _link(graph: Graph, rules: Rules, tx_id: int, kind: int, address: int, probability: float) -> None:
+    """Make, move or withdraw a transaction's edge."""
     tx = read(graph, TXS, tx_id)
-    home = wallet_of(graph, tx.sender)
+    edge = int(tx.change_edge)
+    is_same = edge and read(graph, EDGES, edge).address[1] == address
+    if edge and (probability < rules.threshold or not is_same):
+        reweigh(graph, edge, 0)
+    if probability >= rules.threshold:
+        if not is_same:
+            edge = edit(graph, TXS, tx_id).change_edge = add_edge(graph, tx.sender, address, tx_id, kind)
+        reweigh(graph, edge, min(int(CERTAIN * probability), CERTAIN - 1))
+
+
+@routine
+def _collector(graph: Graph, tx: Record, now: int) -> int:
+    """The only address that a transaction pays, if that is its sender's hot wallet, or else 0."""
+    output_id = tx.first_output
+    while not _has_holder(read(graph, OUTPUTS, output_id)):
+        output_id += 1
+    return int(read(graph, OUTPUTS, output_id).address) if is_collected(graph, tx, output_id, now) else 0
+
+
+@routine
+def _likeliest(graph: Graph, rules: Rules, tx: Record, now: int, outputs: int) -> tuple[int, float, float]:
+    """The address that most likely is the sender's, its odds, and those of all outputs and of none together."""
     best = best_wallet = 0
-    best_odds, all_odds = 0.0, odds_of_no_change(tx.inputs, outputs)
+    best_odds, all_odds = 0.0, odds_of_none(graph, tx, outputs)
     for output_id in range(tx.first_output, tx.first_output + tx.outputs):
         output = read(graph, OUTPUTS, output_id)
-        if not _has_holder(output):
-            continue
-        may_be_change = output.votes & FRESH_ADDRESS != 0 or not rules.clues >> FRESH & 1
-        if outputs == 1 and is_collected(graph, tx, output):
-            return int(output.address), COLLECTED
-        if outputs == 1 and not (may_be_change and 0 < output.spender <= now):
-            break  # only its spender can tell a move from a payment
-        wallet = wallet_of(graph, output.address)
-        odds = odds_of_change(graph, rules, tx, output_id, now)
-        if _is_elsewhere(graph, wallet, home):
-            odds *= ELSEWHERE
-            may_be_change &= not read(graph, CLUSTERS, read(graph, WALLETS, wallet).cluster).owner
-        if wallet == best_wallet:  # whichever of the two is the change, their wallet is the sender's
-            best_odds += odds
-        elif odds > best_odds and may_be_change:
-            best, best_wallet, best_odds = output.address, wallet, odds
-        all_odds += odds
-    return best, best_odds / all_odds
+        if _has_holder(output):
+            wallet, odds = wallet_of(graph, output.address), _odds(graph, rules, tx, output_id, now)
+            if wallet == best_wallet:  # whichever of the two is the change, their wallet is the sender's
+                best_odds += odds
+            elif odds > best_odds and _may_be_own(graph, rules, tx, output):
+                best, best_wallet, best_odds = output.address, wallet, odds
+            all_odds += odds
+    return best, best_odds, all_odds
 
 
 @routine
-def _settle(graph: Graph, rules: Rules, tx_id: int, now: int, is_complete: bool, teaches: bool) -> None:
-    """An output is in the sender's own wallet: withdraw a guess at another, and learn from the answer.
+def _teach(graph: Graph, rules: Rules, tx_id: int, now: int, outputs: int, all_odds: float) -> None:
+    """Learn from the model's own answer or, where `all_odds` is 0, from that which a co-spend revealed."""
+    tx = edit(graph, TXS, tx_id)
+    tx.flags |= TAUGHT
+    edit(graph, TOTALS, 1).lessons += 1
+    learn_of_none(graph, tx, outputs, odds_of_none(graph, tx, outputs) / all_odds if all_odds else 0.0)
+    for output_id in range(tx.first_output, tx.first_output + tx.outputs):
+        output = read(graph, OUTPUTS, output_id)
+        if outputs > 1 and _has_holder(output):
+            is_home = wallet_of(graph, output.address) == wallet_of(graph, tx.sender)
+            probability = _odds(graph, rules, tx, output_id, now) / all_odds if all_odds else 1.0 * is_home
+            learn_from(graph, rules, tx, output_id, now, min(probability, 1.0))
 
-    The lesson waits until every output is spent. Otherwise change, which only a spend can reveal, would
-    always look spent and payments unspent. A transaction that paid its own wallet from the start teaches
-    nothing about those that hide their change.
-    """
-    tx = read(graph, TXS, tx_id)
-    home = wallet_of(graph, tx.sender)
-    if tx.change_edge and wallet_of(graph, read(graph, EDGES, tx.change_edge).address[1]) != home:
-        reweigh(graph, tx.change_edge, 0)
-    if is_complete or now == tx_id:
-        edit(graph, TXS, tx_id).flags |= CHANGE_KNOWN
-    if is_complete and teaches:
-        edit(graph, TOTALS, 1).lessons += 1
-        for output_id in range(tx.first_output, tx.first_output + tx.outputs):
-            output = read(graph, OUTPUTS, output_id)
-            if _has_holder(output):
-                learn_from(graph, rules, tx, output_id, now, wallet_of(graph, output.address) == home)
+
+@routine
+def _odds(graph: Graph, rules: Rules, tx: Record, output_id: int, now: int) -> float:
+    odds = odds_of_change(graph, rules, tx, output_id, now)
+    wallet = wallet_of(graph, read(graph, OUTPUTS, output_id).address)
+    return odds * ELSEWHERE if _is_elsewhere(graph, wallet, tx) else odds
+
+
+@routine
+def _may_be_own(graph: Graph, rules: Rules, tx: Record, output: Record) -> bool:
+    """A used address is never guessed, and nor is a large or tagged wallet of another known owner."""
+    if rules.clues >> FRESH & 1 and not output.votes & FRESH_ADDRESS:
+        return False
+    wallet = wallet_of(graph, output.address)
+    return not (
+        _is_elsewhere(graph, wallet, tx) and read(graph, CLUSTERS, read(graph, WALLETS, wallet).cluster).owner
+    )
 
 
 @routine
@@ -116,6 +170,8 @@ def _has_holder(output: Record) -> bool:
 
 
 @routine
-def _is_elsewhere(graph: Graph, wallet_id: int, home: int) -> bool:
+def _is_elsewhere(graph: Graph, wallet_id: int, tx: Record) -> bool:
     wallet = read(graph, WALLETS, wallet_id)
-    return bool(wallet.owner or wallet.size >= LARGE) and label_of(graph, wallet_id) != label_of(graph, home)
+    if not wallet.owner and wallet.size < LARGE:
+        return False
+    return label_of(graph, wallet_id) != label_of(graph, wallet_of(graph, tx.sender))

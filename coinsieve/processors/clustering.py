@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from coinsieve.chain.joint import LAST_COINJOIN, Joint
 from coinsieve.chain.kernel import kernel
-from coinsieve.processors.change import weigh_change
+from coinsieve.processors.change import weigh_again, weigh_change
 from coinsieve.processors.clues import TALLY_COUNT, Rules, meet_stranger, rules_of
 from coinsieve.processors.clusters import reweigh, wallet_of
 from coinsieve.processors.heuristics import cast_votes
@@ -18,7 +18,6 @@ from coinsieve.state.layout import (
     DOUBTFUL_COSPEND,
     EDGES,
     INPUTS,
-    OUTPUTS,
     TALLIES,
     TOTALS,
     TXS,
@@ -72,14 +71,13 @@ def _take_evidence(graph: Graph, first_tx: int, joints: NDArray[np.uint8], rules
         tx.joint = joints[tx_id - first_tx]
         if Joint.NONE < tx.joint <= LAST_COINJOIN:
             edit(graph, TOTALS, 1).coinjoins += 1
+        tx.sender = merge_inputs(graph, tx_id, rules.multi_input)
         cast_votes(graph, tx_id, rules.round_unit)
         meet_stranger(graph, tx_id)
-        tx.sender = merge_inputs(graph, tx_id, rules.multi_input)
         if tx.joint == Joint.PAYJOIN and rules.multi_input and not tx.flags & UNLINKED:
             suspect_inputs(graph, tx_id)
         for input_id in range(tx.first_input, tx.first_input + tx.inputs):
-            parent = read(graph, OUTPUTS, read(graph, INPUTS, input_id).output).tx
-            weigh_change(graph, rules, parent, tx_id)
+            weigh_again(graph, rules, read(graph, INPUTS, input_id).output, tx_id)
         weigh_change(graph, rules, tx_id, tx_id)
 
 

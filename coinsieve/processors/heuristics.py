@@ -28,6 +28,9 @@ from coinsieve.state.records import Graph, edit, read
 USES_LOCKTIME = 1
 FINGERPRINTS = 32
 SPENT_JOINTLY = 2
+# A transaction's shape, as bits. The two between these grade its number of inputs.
+SPLITS = 1  # it pays several addresses
+RETURNS_CHANGE = 8  # and one is a used address of its sender's wallet
 
 
 @routine
@@ -107,17 +110,36 @@ def has_peel_shape(tx: Record) -> bool:
 
 
 @routine
+def grade_of(inputs: int) -> int:
+    return int(inputs > 1) + int(inputs > 3) + int(inputs > 9)
+
+
+@routine
+def shape_of(graph: Graph, tx: Record) -> int:
+    """What a spender is like. Each coin keeps it, which spares reading that transaction again."""
+    home = read(graph, ADDRESSES, tx.sender).wallet
+    paid = returned = 0
+    for output_id in range(tx.first_output, tx.first_output + tx.outputs):
+        output = read(graph, OUTPUTS, output_id)
+        if output.address:
+            paid += 1
+            returned += output.previous != 0 and read(graph, ADDRESSES, output.address).wallet == home
+    return grade_of(tx.inputs) << 1 | (SPLITS | RETURNS_CHANGE * (returned > 0) if paid > 1 else 0)
+
+
+@routine
 def cast_votes(graph: Graph, tx_id: int, round_unit: int) -> None:
     """Vote on a transaction's outputs, and cast the deferred votes on those that it spends."""
     tx = read(graph, TXS, tx_id)
     kind = smallest = 0
+    shape = shape_of(graph, tx)
     for place in range(tx.inputs):
         output_id = read(graph, INPUTS, tx.first_input + place).output
         spent = read(graph, OUTPUTS, output_id)
         kind = spent.kind if place == 0 or spent.kind == kind else Kind.UNKNOWN.value
         smallest = spent.value if place == 0 else min(smallest, spent.value)
         if spent.tx:
-            _cast_deferred_votes(graph, output_id, tx_id)
+            _cast_deferred_votes(graph, output_id, tx_id, shape)
     spend = Spend(tx_id, kind, smallest, round_unit)
     while_unspent = LOCKTIME | (PEELING_CHAIN if tx.flags & PEELS else 0)
     for output_id in range(tx.first_output, tx.first_output + tx.outputs):
@@ -127,7 +149,7 @@ def cast_votes(graph: Graph, tx_id: int, round_unit: int) -> None:
 
 
 @routine
-def _cast_deferred_votes(graph: Graph, output_id: int, spender_id: int) -> None:
+def _cast_deferred_votes(graph: Graph, output_id: int, spender_id: int, shape: int) -> None:
     output = edit(graph, OUTPUTS, output_id)
     tx, spender = read(graph, TXS, output.tx), read(graph, TXS, spender_id)
     if peeling_chain(tx, spender):
@@ -138,5 +160,6 @@ def _cast_deferred_votes(graph: Graph, output_id: int, spender_id: int) -> None:
             if sibling.address and not 0 < sibling.spender < spender_id:
                 sibling.votes |= PEELING_CHAIN
     output.votes = output.votes & ~(LOCKTIME | PEELING_CHAIN) | _votes_of_spender(tx, spender)
+    output.spender_shape = shape
     is_joint = spender.joint != Joint.NONE and spender.joint != Joint.PAYJOIN
     output.same_fingerprint = SPENT_JOINTLY if is_joint else int(tx.fingerprint == spender.fingerprint)

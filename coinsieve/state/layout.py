@@ -47,7 +47,7 @@ TOTALS = _table(  # a single record, id 1
     ("coinjoins", "i8"),
     ("conflicts", "i8"),
     ("edges", "i8"),  # of a weight above zero
-    ("lessons", "i8"),  # transactions whose change the chain has revealed
+    ("lessons", "i8"),  # transactions that the change model has learnt from
     ("first_awake", "u4"),  # the queue of wallets that propagation has yet to visit
     ("last_awake", "u4"),
 )
@@ -76,6 +76,7 @@ PEELS = 1  # one input and two outputs, with a parent or child of that shape
 CHANGE_KNOWN = 2  # it paid its own wallet, so there is nothing left to guess or learn
 CONFLICT = 4  # its inputs have different known owners, so it links nothing
 UNLINKED = 8  # an analyst says that it links nothing
+TAUGHT = 16  # the change model has learnt from it
 
 STOPPED_AT_SERVICE = 1
 STOPPED_AT_LIKELY_SERVICE = 2
@@ -98,6 +99,7 @@ OUTPUTS = _table(
     ("kind", "u1"),
     ("votes", "u1"),
     ("same_fingerprint", "u1"),  # 1 if its spender has that of its transaction, or heuristics.SPENT_JOINTLY
+    ("spender_shape", "u1"),  # see heuristics.shape_of
 )
 # Votes: the change heuristics that do not rule the output out.
 ADDRESS_TYPE = 1
@@ -196,10 +198,10 @@ TAGGED = 0  # the source itself has a tag
 COSPENT = 1  # it is in a wallet with a tagged address
 INFERRED = 2  # it is only in the same cluster
 
-TALLIES = _table(  # how often each value of one clue was seen on revealed change, and on payments
+TALLIES = _table(  # how often each value of one clue was seen on change, and on payments
     "tallies",
-    ("change", "u4", 4),
-    ("payment", "u4", 4),
+    ("change", "u4", 8),
+    ("payment", "u4", 8),
 )
 
 SCORES = _table("scores", ("score", "f4"), digested=False)  # by transaction id

@@ -83,7 +83,7 @@ def test_sweeps_link_only_to_an_address_that_pays_out_and_that_one_program_fills
         pay([outside(f"deposit {number}")], ("hot", ODD), locktime=locktimes[number % len(locktimes)])
         for number in range(10)
     ]
-    payout = pay([coin(sweeps[0], 0)], ("customer", 10**6), ("hot" if pays_out else "cold", 10**7))
+    payout = pay([coin(sweeps[0], 0)], ("elsewhere", 10**7), *[("hot", 10**6)] * pays_out)
     writer.follow(chain([*sweeps[:4], payout, *sweeps[4:]]))
     assert together(writer.store, "hot", "deposit 9") == is_linked
     links = why(writer.store, address("deposit 9"), address("hot")).links
