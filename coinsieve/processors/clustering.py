@@ -12,7 +12,7 @@ from coinsieve.processors.clues import TALLY_COUNT, Rules, meet_stranger, rules_
 from coinsieve.processors.clusters import reweigh, wallet_of
 from coinsieve.processors.heuristics import cast_votes
 from coinsieve.processors.propagation import propagate
-from coinsieve.processors.wallets import merge, merge_inputs, seed, suspect_inputs, take_apart
+from coinsieve.processors.wallets import merge, merge_inputs, reaches, seed, suspect_inputs, take_apart
 from coinsieve.state.layout import (
     ADDRESSES,
     DOUBTFUL_COSPEND,
@@ -121,6 +121,6 @@ def _seed_wallets(
         present = read(graph, WALLETS, wallet_id).owner
         if had_owner[at] or (present and present != owner):
             to_split[at] = wallet_id
-        else:
+        elif reaches(graph, owner, read(graph, WALLETS, wallet_id).size):
             seed(graph, wallet_id, owner)
     return to_split

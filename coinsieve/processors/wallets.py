@@ -58,6 +58,20 @@ def seed(graph: Graph, wallet: int, owner_id: int) -> None:
 
 
 @routine
+def reaches(graph: Graph, owner_id: int, size: int) -> bool:
+    """Whether an owner's tags vouch for a wallet of this many addresses."""
+    reach = read(graph, OWNERS, owner_id).reach
+    return bool(not reach or size <= reach)
+
+
+@routine
+def _unseed(graph: Graph, wallet: int) -> None:
+    move(graph, wallet, 0)
+    edit(graph, WALLETS, wallet).owner = 0
+    review(graph, wallet)
+
+
+@routine
 def merge(graph: Graph, address: int, other: int, tx: int) -> None:
     """Join the wallets of two addresses, which must not have different owners. The larger keeps its name."""
     kept_id, absorbed_id = wallet_of(graph, address), wallet_of(graph, other)
@@ -66,6 +80,10 @@ def merge(graph: Graph, address: int, other: int, tx: int) -> None:
     if read(graph, WALLETS, absorbed_id).size > read(graph, WALLETS, kept_id).size:
         address, other, kept_id, absorbed_id = other, address, absorbed_id, kept_id
     kept, absorbed = edit(graph, WALLETS, kept_id), edit(graph, WALLETS, absorbed_id)
+    if kept.owner and not reaches(graph, kept.owner, kept.size + absorbed.size):
+        _unseed(graph, kept_id)
+    if absorbed.owner and not reaches(graph, absorbed.owner, kept.size + absorbed.size):
+        _unseed(graph, absorbed_id)
     if absorbed.owner and not kept.owner:
         seed(graph, kept_id, absorbed.owner)
     if absorbed.edges or absorbed.cluster:

@@ -230,7 +230,8 @@ def _tagged_member(store: Store, address: int) -> int:
     members = itertools.chain(
         [address], itertools.islice(addresses_of(store, _wallet(store, address)), MAX_STEPS)
     )
-    return next((member for member in members if store.record(ADDRESSES, member)["owner"]), address)
+    owner = store.record(WALLETS, _wallet(store, address))["owner"]
+    return next((each for each in members if store.record(ADDRESSES, each)["owner"] == owner), address)
 
 
 def _wallet(store: Store, address: int) -> int:

@@ -26,7 +26,8 @@ def memberships(store: Store, addresses: NDArray[Any]) -> tuple[list[Basis], lis
     clusters = store.gather(CLUSTERS, wallets["cluster"])
     is_namesake = store.gather(ADDRESSES, clusters["name"])["wallet"] == addresses["wallet"]
     is_firm = np.where(clusters["owner"], wallets["owner"] != 0, is_namesake | (wallets["cluster"] == 0))
-    basis = np.select([addresses["owner"] != 0, is_firm], [TAGGED, COSPENT], INFERRED)
+    is_tagged = (addresses["owner"] != 0) & (addresses["owner"] == wallets["owner"])
+    basis = np.select([is_tagged, is_firm], [TAGGED, COSPENT], INFERRED)
     own = wallets["own"].astype(float)
     percent = np.minimum(own, _MOST_BY_INFERENCE) * own / np.maximum(wallets["total"], 1)
     confidence: list[float] = np.where(basis == INFERRED, percent.round() / 100, 1.0).tolist()
