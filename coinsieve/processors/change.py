@@ -21,6 +21,7 @@ from coinsieve.state.layout import (
     CLUSTERS,
     EDGES,
     FRESH_ADDRESS,
+    HOT_WALLET_EDGE,
     OUTPUTS,
     SWEEP_EDGE,
     TAUGHT,
@@ -41,13 +42,17 @@ That is no proof, as an owner's wallets are often not yet joined. But a known ow
 
 @routine
 def weigh_again(graph: Graph, rules: Rules, output_id: int, now: int) -> None:
-    """Weigh the transaction of an output that `now` spends. Of a batch's, only one that stands out counts."""
+    """Weigh the transaction of an output that `now` spends, unless that can tell little.
+
+    Among several outputs, only a fresh one is worth the cost, and in a batch only one that stands out.
+    """
     output = read(graph, OUTPUTS, output_id)
     tx = read(graph, TXS, output.tx)
+    if tx.flags & TAUGHT or (tx.outputs > 3 and not output.votes & FRESH_ADDRESS):
+        return
     if tx.outputs > BATCH:
-        if not (output.votes & FRESH_ADDRESS and output.same_fingerprint == 1):
-            return
-        if output_id < tx.first_output + tx.outputs - 1 and among_neighbours(graph, tx, output_id)[0] <= 0.5:
+        is_last = output_id == tx.first_output + tx.outputs - 1
+        if output.same_fingerprint != 1 or not (is_last or among_neighbours(graph, tx, output_id)[0] > 0.5):
             return
     weigh_change(graph, rules, output.tx, now)
 
@@ -78,16 +83,24 @@ def weigh_change(graph: Graph, rules: Rules, tx_id: int, now: int) -> None:
         if spent == outputs or now == tx_id:
             edit(graph, TXS, tx_id).flags |= CHANGE_KNOWN
     elif outputs and (rules.sweeps if outputs == 1 else rules.change):
-        best, probability = _collector(graph, tx, now) if outputs == 1 else 0, COLLECTED
-        # Only its spender can tell a move from a payment, or find the change of a batch.
-        if not best and (spent or 1 < outputs <= BATCH):
-            best, best_odds, all_odds = _likeliest(graph, rules, tx, now, outputs)
-            probability = best_odds / all_odds
-        _link(
-            graph, rules, tx_id, SWEEP_EDGE if outputs == 1 else CHANGE_EDGE, best, probability * (best != 0)
-        )
+        all_odds = _guess(graph, rules, tx_id, now, outputs, spent)
     if spent == outputs and (at_home == 1 or all_odds) and not tx.flags & TAUGHT:
         _teach(graph, rules, tx_id, now, outputs, all_odds)
+
+
+@routine
+def _guess(graph: Graph, rules: Rules, tx_id: int, now: int, outputs: int, spent: int) -> float:
+    """Link the sender to its likeliest output. Returns the sum of all odds, or 0 if the model was not asked."""
+    tx = read(graph, TXS, tx_id)
+    collector = _collector(graph, tx, now) if outputs == 1 else 0
+    if collector:
+        _link(graph, rules, tx_id, HOT_WALLET_EDGE, collector, COLLECTED)
+        return 0.0
+    if not spent and not 1 < outputs <= BATCH:
+        return 0.0  # only a spender can tell a move from a payment, or find the change of a batch
+    best, best_odds, all_odds = _likeliest(graph, rules, tx, now, outputs)
+    _link(graph, rules, tx_id, SWEEP_EDGE if outputs == 1 else CHANGE_EDGE, best, best_odds / all_odds)
+    return all_odds
 
 
 @routine
@@ -95,7 +108,8 @@ def _link(graph: Graph, rules: Rules, tx_id: int, kind: int, address: int, proba
     """Make, move or withdraw a transaction's edge."""
     tx = read(graph, TXS, tx_id)
     edge = int(tx.change_edge)
-    is_same = edge and read(graph, EDGES, edge).address[1] == address
+    old = read(graph, EDGES, edge)
+    is_same = edge and old.address[1] == address and old.kind == kind
     if edge and (probability < rules.threshold or not is_same):
         reweigh(graph, edge, 0)
     if probability >= rules.threshold:

@@ -201,7 +201,7 @@ def _values(graph: Graph, rules: Rules, tx: Record, output_id: int, now: int) ->
         amount = 3
     # A joint transaction has the habits of its protocol, and not those of any one party.
     if 0 < output.spender <= now and output.same_fingerprint != SPENT_JOINTLY:
-        spender, shape = _habits(rules, output), output.spender_shape & ~RETURNS_CHANGE
+        spender, shape = _habits(rules, output), output.spender_shape % RETURNS_CHANGE
     return int(votes & ADDRESS_TYPE != 0), fresh, amount, optimal, spender, place, shape
 
 

@@ -12,6 +12,7 @@ from coinsieve.processors.clues import TALLY_COUNT, Rules, meet_stranger, rules_
 from coinsieve.processors.clusters import reweigh, wallet_of
 from coinsieve.processors.heuristics import cast_votes
 from coinsieve.processors.propagation import propagate
+from coinsieve.processors.sweeps import note_gathering
 from coinsieve.processors.wallets import merge, merge_inputs, reaches, seed, suspect_inputs, take_apart
 from coinsieve.state.layout import (
     ADDRESSES,
@@ -74,6 +75,7 @@ def _take_evidence(graph: Graph, first_tx: int, joints: NDArray[np.uint8], rules
         tx.sender = merge_inputs(graph, tx_id, rules.multi_input)
         cast_votes(graph, tx_id, rules.round_unit)
         meet_stranger(graph, tx_id)
+        note_gathering(graph, tx)
         if tx.joint == Joint.PAYJOIN and rules.multi_input and not tx.flags & UNLINKED:
             suspect_inputs(graph, tx_id)
         for input_id in range(tx.first_input, tx.first_input + tx.inputs):

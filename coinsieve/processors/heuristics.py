@@ -31,6 +31,7 @@ SPENT_JOINTLY = 2
 # A transaction's shape, as bits. The two between these grade its number of inputs.
 SPLITS = 1  # it pays several addresses
 RETURNS_CHANGE = 8  # and one is a used address of its sender's wallet
+GATHERS = 16  # see sweeps.note_gathering
 
 
 @routine

@@ -19,9 +19,8 @@ from coinsieve.state.layout import (
     DOUBTFUL_COSPEND,
     EDGE_KINDS,
     EDGES,
-    FRESH_ADDRESS,
+    HOT_WALLET_EDGE,
     OUTPUTS,
-    SWEEP_EDGE,
     TXS,
     WALLETS,
     Record,
@@ -182,11 +181,11 @@ def _cross(store: Store, at: int, ends: list[int]) -> tuple[list[Link], int]:
 
 def _heuristics(store: Store, edge: Record) -> list[str]:
     """Those that spoke for the output of a change or sweep edge, and are switched on."""
+    if edge["kind"] == HOT_WALLET_EDGE:
+        return ["hot wallet"]
     tx = store.record(TXS, edge["tx"])
     outputs = store.records(OUTPUTS, tx["first_output"], tx["outputs"])
     output = outputs[outputs["address"] == edge["address"][1]][0]
-    if edge["kind"] == SWEEP_EDGE and not output["votes"] & FRESH_ADDRESS:
-        return ["hot wallet"]
     names = votes_of(output) + ["fingerprint"] * int(output["same_fingerprint"] == 1)
     return [name for name in names if getattr(store.meta.clustering, name.replace(" ", "_"))]
 

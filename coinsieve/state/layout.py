@@ -170,7 +170,8 @@ EDGES = _table(  # end e is side e % 2 of edge e // 2
 CHANGE_EDGE = 0
 DOUBTFUL_COSPEND = 1
 SWEEP_EDGE = 2
-EDGE_KINDS = ("change", "doubtful co-spend", "sweep")
+HOT_WALLET_EDGE = 3
+EDGE_KINDS = ("change", "doubtful co-spend", "sweep", "sweep")
 
 OWNERS = _table(
     "owners",

@@ -124,3 +124,62 @@ def test_a_heuristic_that_is_switched_off_links_nothing_and_the_store_remembers(
         assert status(writer.store).clustering == Clustering(**{switch: False})
     with pytest.raises(InputError, match=f"clustering.{switch} = False"), writing(tmp_path / "off"):
         pass
+
+
+def crowd():
+    """Strangers of many programs, among whom the default fingerprint is rare."""
+    return [pay([outside(f"stranger {n}")], ("sink", 1), locktime=5 * bool(n % 10)) for n in range(600)]
+
+
+@pytest.mark.parametrize(
+    ("senders", "payees", "locktime", "is_linked"),
+    [("abc", 2, 0, True), ("aab", 2, 0, False), ("abc", 1, 0, False), ("abc", 2, 5, False)],
+)
+def test_three_senders_suffice_for_an_address_that_pays_out_with_their_rare_fingerprint(
+    writer, senders, payees, locktime, is_linked
+):
+    sweeps = [pay([outside(name, ODD + 500 + n)], ("hot", ODD)) for n, name in enumerate(senders)]
+    paid = [(f"payee {number}", 10**6) for number in range(payees)]
+    writer.follow(chain(crowd(), sweeps, [pay([coin(sweeps[1], 0)], *paid, locktime=locktime)]))
+    assert together(writer.store, "hot", senders[1]) == is_linked
+
+
+@pytest.mark.parametrize(
+    ("locktimes", "is_linked"), [([0] * 8, True), ([0] * 7 + [5], False), ([0] * 3, False)]
+)
+def test_many_whole_coins_that_one_program_sent_and_gathers_are_its_own(writer, locktimes, is_linked):
+    sweeps = [
+        pay([outside(f"old {n}")], (f"hot {n}", ODD), locktime=each) for n, each in enumerate(locktimes)
+    ]
+    writer.follow(chain(sweeps, [pay([coin(sweep, 0) for sweep in sweeps], ("cold", ODD))]))
+    links = why(writer.store, address("old 0"), address("hot 0")).links
+    assert [(link.kind, link.heuristics) for link in links] == [("sweep", ["hot wallet"])] * is_linked
+    assert_sound(writer.store)
+
+
+@pytest.mark.parametrize("change_is_spent", [True, False])
+def test_the_change_of_a_batch_is_found_once_it_is_spent(tmp_path, change_is_spent):
+    payments = [(f"old customer {number}", 10**4 * (1 + number)) for number in range(30)]
+    batch = pay([outside("exchange")], *payments[:9], ("change", ODD), *payments[9:])
+    spender = pay([coin(batch, 9 if change_is_spent else 3)], ("old sink", 1))
+    untaught = Clustering(min_change_probability=0.75)  # the priors alone are not sure of 1 output in 31
+    with writing(tmp_path, Settings(cache_mb=16, clustering=untaught)) as writer:
+        writer.follow(chain([batch], [spender]))
+        assert together(writer.store, "exchange", "change") == change_is_spent
+
+
+@pytest.mark.parametrize(("lessons", "is_linked"), [(0, False), (3000, True)])
+def test_the_model_learns_how_payees_spend_with_no_cospend_to_tell_it(writer, lessons, is_linked):
+    """Round amounts show the payments, which are swept, while change goes on to pay again."""
+
+    def story(name, amount):
+        outputs = [(f"{name} payee", amount), (f"{name} change", ODD - 10**7)]
+        tx = pay([outside(name)], *outputs)
+        onward = pay([coin(tx, 1)], (f"{name} next", 10**7), (f"{name} rest", 10**7 + 1))
+        return [tx, onward, pay([coin(tx, 0)], (f"{name} swept", 10**7))]
+
+    taught = [tx for number in range(lessons) for tx in story(f"lesson {number}", ROUND)]
+    writer.follow(chain(taught, story("sender", ODD)))
+    assert status(writer.store).change_lessons > lessons
+    assert together(writer.store, "sender", "sender change") == is_linked
+    assert not together(writer.store, "sender", "sender payee")
