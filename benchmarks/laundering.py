@@ -73,7 +73,8 @@ def engine_run(blocks, tags, settings):
         WritableStore.create(Path(folder, "store"), "regtest", settings) as store,
     ):
         writer = Writer(store, settings, deliver=lambda *_: None)
-        scorer = writer.engine.screening._scorer = TimedScorer(store, settings.model)
+        screening = writer.engine.screening
+        scorer = screening._scorer = screening.hindsight._scorer = TimedScorer(store, settings.model)
         writer.engine.decide(AddTags(tags))
         writer.follow(blocks)
         yield store, scorer

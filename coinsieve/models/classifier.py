@@ -9,7 +9,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from coinsieve.models import skill
-from coinsieve.models.committee import COMMITTEE, FORESTS, VOTES, votes_on
+from coinsieve.models.committee import (
+    COMMITTEE,
+    FORESTS,
+    INHERITED,
+    LEAST_SHARE,
+    VOTES,
+    blank_committee,
+    votes_on,
+)
 from coinsieve.models.examples import (
     CONFIRMED,
     ILLICIT,
@@ -20,18 +28,24 @@ from coinsieve.models.examples import (
     is_illicit,
     is_verdict,
 )
-from coinsieve.models.forest import grow
+from coinsieve.models.forest import Targets, grow, margins
+from coinsieve.models.opinions import LOG_RATIOS, logit
 from coinsieve.models.status import ModelStatus
 
 LEAST_ILLICIT = 10
 LEAST_OTHERS = 50
 """With fewer examples there is no model, and a score is the prior."""
-GROWTH = 0.5
+GROWTH = 0.3
 """The forests grow anew when the new examples of a class are this share of those kept."""
 VERDICT_WEIGHT = 3.0
 
-_ILLICIT_WEIGHT = 0.25
-"""That of all illicit examples together, against all others."""
+_INHERITANCE = 0.6
+"""The part of its parents' log-odds that a transaction starts with. Habits repeat, and must not count at each hop."""
+_PRESUMED_FROM = 0.18
+"""The chance, by the first forest, from which an unlabelled example is taught to the others as illicit. It is
+low, as that forest takes every owner without a tag for innocent."""
+_FIRST_WEIGHTS = {"inherited": _INHERITANCE, "conduct": 1.0, "everything": 1.0}
+_MOST_SHARE = 0.25
 _MOST_TAUGHT = 24
 """Of each class, to river at a time."""
 _ERRORS = 400
@@ -45,7 +59,6 @@ class Checkpoint(msgspec.Struct):
     """All that the classifier has learnt, but for its examples, as plain numbers."""
 
     committee: bytes = b""
-    is_grown: bool = False
     errors: list[float] = []
     """On the latest illicit lessons."""
     tallies: list[float] = msgspec.field(default_factory=lambda: [0.0] * 4)
@@ -64,7 +77,9 @@ class Classifier:
         self._columns = columns
         self._prior = prior
         self._state = saved
-        self.committee: Any = np.frombuffer(bytearray(saved.committee or COMMITTEE.itemsize), COMMITTEE)[0]
+        self.committee: Any = np.frombuffer(
+            bytearray(saved.committee or blank_committee().tobytes()), COMMITTEE
+        )[0]
 
     @property
     def checkpoint(self) -> Checkpoint:
@@ -77,17 +92,19 @@ class Classifier:
     def learn(self, lessons: Examples, alarming: float) -> None:
         """`alarming` is the log-odds from which a lesson counts as flagged."""
         self._state.lessons += len(lessons)
-        if not self._state.is_grown:
+        if not self.committee["is_grown"]:
             return
         votes, labels = votes_on(self.committee, lessons["row"].copy()), is_illicit(lessons)
         odds, sampled = self._weigh(votes), ~is_verdict(lessons)
-        self._tally(odds[sampled] >= alarming, labels[sampled])
+        self._tally(lessons[sampled], odds[sampled] >= alarming)
         pairs = min(_MOST_TAUGHT, (sampled & labels).sum(), (sampled & ~labels).sum())
         in_turn = np.column_stack([np.flatnonzero(sampled & (labels == each))[:pairs] for each in (0, 1)])
         if len(taught := np.concatenate([in_turn.ravel(), np.flatnonzero(~sampled)])):
             from coinsieve.models import online
 
             weights = np.where(sampled, self._trust(lessons, odds), VERDICT_WEIGHT)
+            if pairs:
+                weights[in_turn] *= lessons["weight"][in_turn] / lessons["weight"][in_turn].mean(axis=0)
             online.reweigh(self.committee, votes[taught], labels[taught], weights[taught])
             state = self._state
             state.errors = (state.errors + (1 / (1 + np.exp(odds[in_turn[:, 1]]))).tolist())[-_ERRORS:]
@@ -98,27 +115,51 @@ class Classifier:
         old, new = (np.bincount(is_illicit(each), minlength=2) for each in (kept, fresh))
         return self._state.has_drifted or bool((new > GROWTH * old).any() or is_verdict(fresh).any())
 
-    def grow(self, kept: Examples, fresh: Examples) -> Examples:
-        """Grow the forests anew, and give the examples to keep. After drift the older ones count half."""
+    def grow(self, kept: Examples, fresh: Examples, reach: float) -> Examples:
+        """Grow the forests anew, and give the examples to keep. After drift the older ones count half.
+
+        `reach` is the share of recent transactions that the tags alone show to be illicit.
+        """
         state = self._state
         examples = np.concatenate([kept, fresh])
         if has_drifted := state.has_drifted:
             examples["weight"][: len(kept)][kept["kind"] == ILLICIT] /= 2
         examples, state.has_drifted = bounded(examples), False
-        rows, labels = examples["row"], is_illicit(examples)
+        rows, labels = examples["row"].copy(), is_illicit(examples)
         if labels.sum() < LEAST_ILLICIT or (~labels).sum() < LEAST_OTHERS:
-            self.committee, state.is_grown, state.unseen_recall = np.zeros(1, COMMITTEE)[0], False, None
+            self.committee, state.unseen_recall = blank_committee(), None
             return examples
-        if has_drifted or not state.is_grown:  # what river made of the old forests says nothing of the new
-            self.committee["weights"], self.committee["intercept"] = np.array(VOTES) == "everything", 0
-        weights, chance = _weights(examples), np.random.default_rng(state.lessons)
-        trusted = weights * self._trust(examples, self._weigh(votes_on(self.committee, rows.copy())))
-        self.committee["trees"] = np.concatenate(
-            [grow(rows, labels, trusted, self._columns[name], size, chance) for name, size in FORESTS.items()]
-        )
-        state.is_grown = True
-        state.unseen_recall = skill.unseen_recall(examples, weights, self._columns["unseen"], chance)
+        committee, share = self.committee, min(_MOST_SHARE, max(LEAST_SHARE, reach))
+        if (
+            has_drifted or not committee["is_grown"]
+        ):  # what river made of the old forests says nothing of the new
+            committee["weights"], committee["intercept"] = [_FIRST_WEIGHTS.get(name, 0) for name in VOTES], 0
+        chance, is_sure = np.random.default_rng(state.lessons), examples["kind"] != UNLABELLED
+        tagged = Targets(labels, _weights(examples, share), is_sure, np.full(len(rows), logit(share)))
+        committee["trees"] = self._forests(rows, tagged, chance)
+        committee["share"], committee["is_grown"] = share, True
+        state.unseen_recall = skill.unseen_recall(examples, tagged, self._columns["unseen"], chance)
         return examples
+
+    def _forests(
+        self, rows: NDArray[np.uint8], tagged: Targets, chance: np.random.Generator
+    ) -> NDArray[np.void]:
+        """The forest of conduct learns from tags and verdicts. The others also learn from those that it suspects.
+
+        Left unlabelled, the owners that have no tag would teach the model to tell them from the tagged ones.
+        What is presumed is never kept, so a mistake does not feed on itself.
+        """
+
+        def forest(name: str, targets: Targets) -> NDArray[np.void]:
+            return grow(rows, targets, self._columns[name], FORESTS[name], chance)
+
+        odds = tagged.odds + _INHERITANCE * LOG_RATIOS[rows[:, INHERITED]]
+        conduct = forest("conduct", tagged._replace(odds=odds))
+        odds += margins(conduct, rows)
+        is_presumed = ~tagged.is_sure & (odds > logit(_PRESUMED_FROM))
+        presumed = tagged._replace(labels=tagged.labels | is_presumed, is_sure=tagged.is_sure | is_presumed)
+        grown = {"conduct": conduct, "everything": forest("everything", presumed._replace(odds=odds))}
+        return np.concatenate([grown[name] if name in grown else forest(name, presumed) for name in FORESTS])
 
     def status(self, examples: Sequence[Examples], height: int | None) -> ModelStatus:
         """Precision is estimated as prior * recall / share flagged: unlabelled traffic is not known to be clean."""
@@ -150,25 +191,30 @@ class Classifier:
 
     def _trust(self, examples: Examples, odds: NDArray[np.float64]) -> NDArray[np.float64]:
         """An unlabelled example is not known to be clean, and counts as far as the model thinks that it is."""
-        clean = 1 / (1 + np.exp(odds) * self._prior / (1 - self._prior))
+        clean = 1 / (1 + np.exp(odds + logit(self.committee["share"])))
         return np.where(examples["kind"] == UNLABELLED, np.maximum(clean, _LEAST_TRUST), 1.0)
 
-    def _tally(self, flags: NDArray[np.bool_], labels: NDArray[np.bool_]) -> None:
-        tallies = self._state.tallies
-        for label in (0, 1):
-            its = flags[labels == label]
-            for at, count in enumerate((len(its), int(its.sum())), 2 * label):
-                tallies[at] = tallies[at] * math.pow(_FADING, len(its)) + count
+    def _tally(self, lessons: Examples, flags: NDArray[np.bool_]) -> None:
+        tallies, labels = self._state.tallies, is_illicit(lessons)
+        for label in np.unique(labels).tolist():
+            count, its = int((labels == label).sum()), labels == label
+            flagged = count * float(np.average(flags[its], weights=lessons["weight"][its]))
+            for at, more in enumerate((count, flagged), 2 * label):
+                tallies[at] = tallies[at] * math.pow(_FADING, count) + more
 
 
-def _weights(examples: Examples) -> NDArray[np.float64]:
-    """An illicit owner weighs as the root of its number of examples, so that the busiest is not all it knows."""
-    weights, labels = examples["weight"].astype(np.float64), is_illicit(examples)
-    tagged = examples["kind"] == ILLICIT
-    if tagged.any():
+def _weights(examples: Examples, share: float) -> NDArray[np.float64]:
+    """Illicit examples weigh 1 on average, and are `share` of the whole. Those of a busy owner weigh less."""
+    weights, labels, verdicts = (
+        examples["weight"].astype(np.float64),
+        is_illicit(examples),
+        is_verdict(examples),
+    )
+    if (tagged := labels & ~verdicts).any():
         _, places, counts = np.unique(examples["owner"][tagged], return_inverse=True, return_counts=True)
-        weights[tagged] /= np.sqrt(counts[places])
+        weights[tagged] /= counts[places] ** 0.25
         weights[tagged] /= weights[tagged].mean()
-    weights[is_verdict(examples)] = VERDICT_WEIGHT
-    weights[labels] *= min(2.0, _ILLICIT_WEIGHT * weights[~labels].sum() / weights[labels].sum())
+    weights[verdicts] = VERDICT_WEIGHT
+    if (drawn := ~labels & ~verdicts).any():
+        weights[drawn] *= weights[labels].sum() / share / weights[drawn].sum()
     return weights

@@ -1,4 +1,4 @@
-"""The model as scoring sees it: four forests, and the weights that river has given to their votes."""
+"""The model as scoring sees it: five forests, and the weights that river has given to their votes."""
 
 from typing import Any
 
@@ -7,20 +7,37 @@ from numpy.typing import NDArray
 
 from coinsieve.chain.kernel import kernel, routine
 from coinsieve.models.forest import TREE, credit, value_of
+from coinsieve.models.opinions import LOG_RATIOS
 
-FORESTS = {"neighbours": 6, "curated": 6, "embedding": 6, "everything": 64}
-"""The number of trees in each."""
-VOTES = (*FORESTS, "either", "both")
+FORESTS = {"neighbours": 4, "curated": 4, "embedding": 4, "conduct": 32, "everything": 48}
+"""The number of trees in each. The last two add to what a transaction inherits, in this order."""
+VOTES = (*FORESTS, "inherited", "either", "both")
 """The last two are the OR and AND of the curated features and the embedding."""
+INHERITED = 0
+"""The column of a row that holds the opinion which it inherits from its parents."""
+LEAST_SHARE = 0.02
+"""Of illicit transactions, as the model assumes while it learns. What it tells is a ratio, which suits any prior."""
 
 _ENDS = tuple(np.cumsum(list(FORESTS.values())).tolist())
-_VOTES = len(VOTES)
-COMMITTEE = np.dtype([("trees", TREE, _ENDS[-1]), ("weights", "f8", _VOTES), ("intercept", "f8")])
+_VOTES, _INHERITED_VOTE = len(VOTES), VOTES.index("inherited")
+COMMITTEE = np.dtype(
+    [
+        ("trees", TREE, _ENDS[-1]),
+        ("weights", "f8", _VOTES),
+        ("intercept", "f8"),
+        ("share", "f8"),  # the illicit share of all transactions that it learnt with
+        ("is_grown", "?"),
+    ],
+    align=True,
+)
 _LEAST_PART = 0.05
 
-OPINION_STEPS = 16
-EVEN_OPINION = 128
-"""An opinion is a byte: this plus OPINION_STEPS times the log of the likelihood ratio."""
+
+def blank_committee() -> Any:
+    """One to which all rows are alike."""
+    committee = np.zeros(1, COMMITTEE)[0]
+    committee["share"] = LEAST_SHARE
+    return committee
 
 
 @routine
@@ -34,8 +51,10 @@ def _sum(committee: Any, row: NDArray[np.uint8], first: int, end: int) -> float:
 @routine
 def _votes(committee: Any, row: NDArray[np.uint8]) -> tuple[float, ...]:
     neighbours, curated = _sum(committee, row, 0, _ENDS[0]), _sum(committee, row, _ENDS[0], _ENDS[1])
-    embedding, everything = _sum(committee, row, _ENDS[1], _ENDS[2]), _sum(committee, row, _ENDS[2], _ENDS[3])
-    return neighbours, curated, embedding, everything, max(curated, embedding), min(curated, embedding)
+    embedding, conduct = _sum(committee, row, _ENDS[1], _ENDS[2]), _sum(committee, row, _ENDS[2], _ENDS[3])
+    everything, inherited = _sum(committee, row, _ENDS[3], _ENDS[4]), LOG_RATIOS[row[INHERITED]]
+    either, both = max(curated, embedding), min(curated, embedding)
+    return neighbours, curated, embedding, conduct, everything, inherited, either, both
 
 
 @routine
@@ -51,6 +70,7 @@ def log_odds(committee: Any, row: NDArray[np.uint8]) -> float:
 def name_drivers(committee: Any, row: NDArray[np.uint8], drivers: NDArray[np.uint8]) -> None:
     """Fill `drivers` with 1 + the places, as `credit` counts them, that raise a row's odds most."""
     parts, forest = np.zeros(2 * len(row)), 0
+    parts[2 * INHERITED] = committee.weights[_INHERITED_VOTE] * LOG_RATIOS[row[INHERITED]]
     for number in range(_ENDS[-1]):
         forest += number == _ENDS[forest]
         credit(committee.trees[number], row, committee.weights[forest], parts)
@@ -60,11 +80,6 @@ def name_drivers(committee: Any, row: NDArray[np.uint8], drivers: NDArray[np.uin
             best = place if parts[place] > parts[best] else best
         drivers[rank] = 1 + best if parts[best] >= _LEAST_PART else 0
         parts[best] = 0
-
-
-@routine
-def opinion_of(odds: float) -> int:
-    return int(max(1.0, min(254.0, EVEN_OPINION + OPINION_STEPS * odds)))
 
 
 @kernel

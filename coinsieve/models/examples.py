@@ -21,8 +21,12 @@ def example_type(width: int) -> np.dtype[np.void]:
         [
             ("tx", "i8"),
             ("txid", "u8"),  # its first bytes, which show whether a reorg has given the id to another
+            (
+                "witness",
+                "i8",
+            ),  # the transaction whose sender's tag gives it its label: itself, or a later one
             ("owner", "i8"),
-            ("weight", "f4"),
+            ("weight", "f4"),  # if it is not illicit, the number of transactions that it was drawn for
             ("kind", "u1"),
             ("row", "u1", (width,)),
         ]

@@ -4,7 +4,7 @@ All nodes at one depth of such a tree ask the same question, so a row finds its 
 """
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,28 +25,37 @@ TREE = np.dtype(
 
 _SHIFT = 2
 _BINS = 256 >> _SHIFT
-_SHRINKAGE = 3.0
+_SHRINKAGE = 6.0
 """Added to a leaf's weight, so that a few examples cannot make it sure."""
-_COLUMNS_TRIED = 14
-"""For each question."""
-_TOTAL_RATE = 10.0
+_COLUMNS_TRIED = 3
+"""For each question. With so few, trees rest on many features, and not on those that name the tagged owners."""
+_TOTAL_RATE = 7.0
 """The learning rate times the number of trees."""
+
+
+class Targets(NamedTuple):
+    """What trees are to learn of each row."""
+
+    labels: NDArray[np.bool_]
+    weights: NDArray[np.float64]
+    is_sure: NDArray[np.bool_]
+    """Any other only lacks a label, and counts as false as far as the trees think it so (Ward and others 2009)."""
+    odds: NDArray[np.float64]
+    """The log-odds that the trees start from."""
 
 
 def grow(
     rows: NDArray[np.uint8],
-    labels: NDArray[np.bool_],
-    weights: NDArray[np.float64],
+    targets: Targets,
     columns: NDArray[np.int64],
     size: int,
     chance: np.random.Generator,
 ) -> NDArray[np.void]:
-    """Trees whose leaves add up to the log of how much likelier a row is among the true than the false."""
+    """Trees whose leaves add up to what the log-odds of each row lack."""
     trees = np.zeros(size, TREE)
     tried = chance.permuted(np.tile(columns, (size, DEPTH, 1)), axis=2)[:, :, :_COLUMNS_TRIED].copy()
-    start = math.log(weights[labels].sum() / weights[~labels].sum())
-    rate = min(0.6, _TOTAL_RATE / size)
-    _boost(trees, np.ascontiguousarray(rows.T >> _SHIFT, np.uint8), labels, weights, tried, start, rate)
+    bins = np.ascontiguousarray(rows.T >> _SHIFT, np.uint8)
+    _boost(trees, bins, targets, tried, min(0.6, _TOTAL_RATE / size))
     return trees
 
 
@@ -86,24 +95,21 @@ def margins(trees: NDArray[np.void], rows: NDArray[np.uint8]) -> NDArray[np.floa
 
 @kernel
 def _boost(
-    trees: NDArray[Any],
-    bins: NDArray[np.uint8],
-    labels: NDArray[np.bool_],
-    weights: NDArray[np.float64],
-    tried: NDArray[np.int64],
-    start: float,
-    rate: float,
+    trees: NDArray[Any], bins: NDArray[np.uint8], targets: Targets, tried: NDArray[np.int64], rate: float
 ) -> None:
-    count, false = len(labels), len(labels) - labels.sum()
+    labels, weights, is_sure, start = targets
+    count, false = len(labels), 1e-9
     odds, leaves = np.empty(count), np.empty(count, np.uint16)
     slopes = np.empty(count, np.complex64)  # the gradient and its derivative, which one addition then sums
     sums, factors = np.empty(LEAVES * _BINS, np.complex64), np.empty(LEAVES)
-    odds[:] = math.exp(start)
+    for at in range(count):
+        odds[at], false = math.exp(start[at]), false + weights[at] * (not labels[at])
     for number in range(len(trees)):
         tree = trees[number]
         for at in range(count):
             chance = odds[at] / (1 + odds[at])
-            slopes[at] = complex(weights[at] * (labels[at] - chance), weights[at] * chance * (1 - chance))
+            error = labels[at] - chance if is_sure[at] else -chance * (1 - chance)
+            slopes[at] = complex(weights[at] * error, weights[at] * chance * (1 - chance))
             leaves[at] = 0
         for depth in range(DEPTH):
             best, column, cut = -1.0, 0, 0
@@ -112,11 +118,11 @@ def _boost(
                 if gain > best:
                     best, column, cut = gain, candidate, its_cut
             tree.column[depth], tree.cut[depth] = column, ((cut + 1) << _SHIFT) - 1
-            usual = 0
+            usual = 0.0
             for at in range(count):
                 leaves[at] = 2 * leaves[at] + (bins[column, at] > cut)
-                usual += (bins[column, at] > cut) > labels[at]
-            tree.usual[depth] = 100 * usual // false
+                usual += weights[at] * ((bins[column, at] > cut) > labels[at])
+            tree.usual[depth] = int(100 * usual / false)
         sums[:LEAVES] = 0
         for at in range(count):
             sums[leaves[at]] += slopes[at]

@@ -3,12 +3,16 @@
 from collections.abc import Iterable
 
 import numpy as np
+from numpy.typing import NDArray
 
 MARKS = (
-    "parent_opinion",
+    "inherited",
     "kept_opinion",
+    "paid_opinion",
     "from_illicit",
     "kept_by_illicit",
+    "kept_by_regular",
+    "past_illicit",
     "rank",
     "component",
     "wallet",
@@ -18,20 +22,21 @@ MARKS = (
     "past_age",
     "past_payee",
     "past_switches",
-    "past_opinion",
 )
-"""The features that a trail holds. Each is a byte: a share of 255, or the `level` of a quantity."""
+"""The features that a trail holds. Each is a byte: a share of 255, an opinion, or the `level` of a quantity.
+The committee takes the first as a vote."""
 FIXED = (
     *("inputs", "outputs", "ratio", "sum", "mean", "deviation", "centrality", "clustering"),
-    *("smallest", "fresh", "round", "same_type", "coinjoin", "youngest", "oldest", "same_software"),
+    *("smallest", "fresh", "round", "same_type", "youngest", "oldest", "same_software"),
     *("locktime", "version", "sequence", "script", "fee_rate"),
     *("parent_inputs", "parent_outputs", "parent_age", "parent_reuse", "parent_wallet"),
     *("coin_share", "coin_fresh", "coin_type", "coin_round", "coin_last", "sibling"),
+    *("coin_age", "coin_value", "parents", "equal", "smallest_share", "returns_change"),
 )
 """Those that never change, and need no storing. Add new ones at the end: stored drivers name them by place."""
 FEATURES = (*MARKS, *FIXED)
 
-TAGGED_REGULAR, TAGGED_ILLICIT = 254, 255
+SUSPECT_COINJOIN, TAGGED_REGULAR, TAGGED_ILLICIT = 253, 254, 255
 """Drivers that are no features. Any other is 0 for none, or 1 + twice a column + whether its value was low."""
 
 _SOFTWARE = ("its wallet software is of a kind that illicit senders have used",) * 2
@@ -43,6 +48,14 @@ _FAMILIES = {
         "kept_by_illicit": (
             "its coins seem not to have changed hands since a sender tagged as illicit held them",
             "its coins seem not to be the change of a sender tagged as illicit",
+        ),
+        "kept_by_regular": (
+            "its coins seem to be the change of a regular service",
+            "its coins seem not to be the change of a regular service",
+        ),
+        "past_illicit": (
+            "its sender seems to have been paid by one tagged as illicit",
+            "its sender seems not to have been paid by one tagged as illicit",
         ),
     },
     "curated": {
@@ -64,24 +77,26 @@ _FAMILIES = {
             "the spends that lead to it paid new addresses",
         ),
         "past_switches": (
-            "its coins lately passed between kinds of wallet software",
-            "its coins have long been moved by one kind of wallet software",
+            "its coins seem to have changed hands lately",
+            "its coins seem long to have been with one holder",
         ),
         "parent_age": ("its parent's coins had moved slowly", "its parent's coins had moved quickly"),
     },
     "opinions": {
-        "parent_opinion": ("a parent scored high, or its sender is tagged as illicit", "no parent scored high"),
+        "inherited": ("it spends a coin whose earlier spends scored high", "its coins' earlier spends scored low"),
         "kept_opinion": (
             "it seems to spend the change of a transaction that scored high",
             "it seems to spend no change of a transaction that scored high",
         ),
-        "past_opinion": ("the spends that lead to it scored high", "the spends that lead to it scored low"),
+        "paid_opinion": (
+            "it seems to spend a payment from a sender that scored high",
+            "it seems to spend no payment from a sender that scored high",
+        ),
     },
     "behaviour": {
         "wallet": ("the sending wallet is large", "the sending wallet is small"),
         "reuse": ("it spends from a reused address", "it spends from addresses that were hardly used"),
         "from_coinjoin": ("its coins came through a CoinJoin", "its coins came through no recent CoinJoin"),
-        "coinjoin": ("it is a CoinJoin", "it is no CoinJoin"),
         "peel_depth": ("it continues a long chain of change", "it continues no long chain of change"),
         "youngest": ("all its coins had rested", "it spends a coin soon after receiving it"),
         "oldest": ("it spends an old coin", "all its coins are young"),
@@ -91,10 +106,6 @@ _FAMILIES = {
         "same_type": ("it pays addresses of its own type", "it pays addresses of other types"),
         "same_software": ("its parents were made by the same kind of software", "other software made its parents"),
         "fee_rate": ("it pays a high fee", "it pays a low or unknown fee"),
-        "locktime": _SOFTWARE,
-        "version": _SOFTWARE,
-        "sequence": _SOFTWARE,
-        "script": _SOFTWARE,
         "parent_inputs": ("its parent has many inputs", "its parent has few inputs"),
         "parent_outputs": ("its parent has many outputs", "its parent has few outputs"),
         "parent_reuse": ("its parent spent from a reused address", "its parent spent from hardly used addresses"),
@@ -105,22 +116,33 @@ _FAMILIES = {
         "coin_round": ("its main coin is a round amount", "its main coin is no round amount"),
         "coin_last": ("its main coin was its parent's last output", "its main coin was not its parent's last output"),
         "sibling": ("its parent's other outputs were spent before", "its parent's other outputs had not moved"),
+        "coin_age": ("its main coin had rested", "it spends its main coin soon after receiving it"),
+        "coin_value": ("its main coin is large", "its main coin is small"),
+        "parents": ("it gathers coins from many transactions", "its coins come from few transactions"),
+        "equal": ("it repeats an amount", "it repeats no amount"),
+        "smallest_share": ("it moves its coins whole or in like parts", "one output is a small part of its value"),
+        "returns_change": ("it pays an address that it spends from", "it pays no address that it spends from"),
     },
+    "software": dict.fromkeys(("locktime", "version", "sequence", "script"), _SOFTWARE),
 }  # fmt: skip
 _WORDS = {name: words for family in _FAMILIES.values() for name, words in family.items()}
 _DRIVERS = dict(enumerate((words for name in FEATURES for words in _WORDS[name]), 1)) | {
+    SUSPECT_COINJOIN: "it is a CoinJoin, and some of the coins that it mixes scored high",
     TAGGED_REGULAR: "its sender is tagged as a regular service",
     TAGGED_ILLICIT: "its sender is tagged as illicit",
 }
 
-COLUMNS = {
-    name: np.array([FEATURES.index(feature) for feature in features])
-    for name, features in (
-        _FAMILIES
-        | {"everything": _WORDS}
-        # Opinions come from a model that has learnt from every owner, so the test of skill may not see them.
-        | {"unseen": {name: words for name, words in _WORDS.items() if name not in _FAMILIES["opinions"]}}
-    ).items()
+
+def _columns(families: Iterable[str]) -> NDArray[np.int64]:
+    return np.array([FEATURES.index(feature) for family in families for feature in _FAMILIES[family]])
+
+
+COLUMNS = {name: _columns([name]) for name in _FAMILIES} | {
+    "everything": _columns(_FAMILIES),
+    # What is as true of an owner that has no tag as of one that has.
+    "conduct": _columns(["curated", "embedding", "behaviour"]),
+    # Opinions come from a model that has learnt from every owner, so the test of skill may not see them.
+    "unseen": _columns(name for name in _FAMILIES if name != "opinions"),
 }
 
 

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from coinsieve.models.classifier import Checkpoint, Classifier
 from coinsieve.models.committee import COMMITTEE
 from coinsieve.models.examples import CONFIRMED, DISMISSED, Examples, example_type, is_verdict
+from coinsieve.models.opinions import logit
 from coinsieve.models.status import STATUS
 from coinsieve.processors import features, lessons
 from coinsieve.processors.clues import rules_of
@@ -24,6 +25,7 @@ from coinsieve.state.writable import WritableStore
 LESSON_DEPTH = 6
 SHORTEST_ROUND, LONGEST_ROUND = 256, 8192
 """In transactions. Lessons come in rounds, which lengthen as the store grows."""
+RECENT_ROUNDS = 8
 MOST_LATE = 512
 """Old transactions that one round looks at again because of new tags."""
 MOST_WAITING_VERDICTS = 250
@@ -45,6 +47,8 @@ class Progress(msgspec.Struct):
     height: int | None = None
     has_lost_tags: bool = False
     """Since the last round."""
+    reach: float = 0.0
+    """The share of recent transactions that the tags alone show to be illicit."""
 
 
 class Scorer:
@@ -53,9 +57,9 @@ class Scorer:
     def __init__(self, store: WritableStore, settings: Model) -> None:
         self._store = store
         self._progress = store.get(_PROGRESS, Progress) or Progress()
-        self._even = -_logit(settings.prior)
-        self._explained_from = self._even + _logit(min(EXPLAINED_FROM, settings.min_alert_score))
-        self._alarming = self._even + _logit(settings.min_alert_score)
+        self._even = -logit(settings.prior)
+        self._explained_from = self._even + logit(min(EXPLAINED_FROM, settings.min_alert_score))
+        self._alarming = self._even + logit(settings.min_alert_score)
         self._rules = rules_of(store.meta.clustering)
         self._row = np.zeros(1, features.ROW)
         self._suspects = np.zeros(0, np.int64)
@@ -88,8 +92,9 @@ class Scorer:
 
     def teach(self, tx_id: int, is_illicit: bool) -> None:
         """Learn from an analyst's verdict on a stored transaction. The forests take it in at the next round."""
-        kind = np.array([CONFIRMED if is_illicit else DISMISSED])
-        self._take(lessons.examples_of(self._store, np.array([tx_id]), kind, np.zeros(1, np.int64)))
+        self._take(
+            lessons.examples_of(self._store, np.array([tx_id]), CONFIRMED if is_illicit else DISMISSED)
+        )
         if is_verdict(self._fresh).sum() >= MOST_WAITING_VERDICTS:
             self._grow()
         self._save()
@@ -115,7 +120,8 @@ class Scorer:
         if end >= progress.next_tx + length:
             late = np.array(store.get(_LATE, list[int]) or (), np.int64)
             store.put(_LATE, late[(late >= end) & (late < store.count(TXS))].tolist())
-            self._take(lessons.sample(store, progress.next_tx, end, late[late < end]))
+            self._take(lessons.sample(store, self._rules, progress.next_tx, end, late[late < end]))
+            progress.reach += (lessons.reach(store, progress.next_tx, end) - progress.reach) / RECENT_ROUNDS
             if self._has_lost_labels() or self._classifier.should_grow(self._kept, self._fresh):
                 self._grow()
             progress.has_lost_tags = False
@@ -152,16 +158,16 @@ class Scorer:
 
     def _grow(self) -> None:
         kept, fresh = (lessons.upheld(self._store, each) for each in (self._kept, self._fresh))
-        self._kept, self._fresh = self._classifier.grow(kept, fresh), fresh[:0]
+        self._kept, self._fresh = self._classifier.grow(kept, fresh, self._progress.reach), fresh[:0]
         self._store.put(_KEPT, self._kept.tobytes())
 
     def _rebuild(self) -> None:
         """After an upgrade: describe the examples' transactions again, and learn from them anew."""
         old = np.concatenate([self._kept, self._fresh])
         old = old[lessons.still_stored(self._store, old)]
-        self._progress = Progress(next_tx=self._progress.next_tx, height=self._progress.height)
+        self._progress = msgspec.structs.replace(self._progress, edition=_EDITION, width=len(FEATURES))
         self._kept = self._fresh = np.zeros(0, lessons.EXAMPLE)
-        self._take(lessons.examples_of(self._store, old["tx"], old["kind"], old["owner"]))
+        self._take(lessons.described_again(self._store, old))
         self._grow()
         self._save()
 
@@ -172,7 +178,3 @@ class Scorer:
         store.put(_FRESH, self._fresh.tobytes())
         status = classifier.status((self._kept, self._fresh), self._progress.height)
         store.put(Key.MODEL(STATUS), status)
-
-
-def _logit(chance: float) -> float:
-    return math.log(chance / (1 - chance))

@@ -7,35 +7,26 @@ The tags of a transaction's own wallet are its label, so no mark reads them. Nor
 of its payees, which would come back in its opinion as the labels of its children.
 """
 
-import math
-
 import numpy as np
+from numpy.typing import NDArray
 
-from coinsieve.chain.joint import LAST_COINJOIN, Joint
 from coinsieve.chain.kernel import routine
-from coinsieve.models.change import odds_of_no_change
-from coinsieve.models.committee import EVEN_OPINION, OPINION_STEPS, opinion_of
-from coinsieve.processors.clues import Rules, odds_of_change
+from coinsieve.models.opinions import EVEN_OPINION, chance_of, opinion_from
+from coinsieve.processors.clues import Rules
 from coinsieve.processors.feature_words import MARKS
+from coinsieve.processors.keeping import chance_kept, is_coinjoin, is_own
 from coinsieve.processors.standing import ILLICIT, REGULAR, UNKNOWN, standing_of
-from coinsieve.state.layout import (
-    ADDRESS_TYPE,
-    ADDRESSES,
-    FRESH_ADDRESS,
-    INPUTS,
-    OUTPUTS,
-    TRAILS,
-    TXS,
-    WALLETS,
-    Record,
-)
+from coinsieve.state.layout import ADDRESSES, FRESH_ADDRESS, INPUTS, OUTPUTS, TRAILS, TXS, WALLETS, Record
 from coinsieve.state.records import Graph, read
 
 (
-    PARENT_OPINION,
+    INHERITED,
     KEPT_OPINION,
+    PAID_OPINION,
     FROM_ILLICIT,
     KEPT_BY_ILLICIT,
+    KEPT_BY_REGULAR,
+    PAST_ILLICIT,
     RANK,
     COMPONENT,
     WALLET,
@@ -45,14 +36,13 @@ from coinsieve.state.records import Graph, read
     PAST_AGE,
     PAST_PAYEE,
     PAST_SWITCHES,
-    PAST_OPINION,
 ) = range(len(MARKS))
 
 FULL = 255
 FADE = 0.75
 """What a hop leaves of a share."""
-MEMORY = 0.8
-"""The part of an embedding that comes from the parents, if the coins did not change hands."""
+MEMORY = 8
+"""The spends that an embedding averages over, if the coins did not change hands."""
 WINDOW = 144
 """The blocks within which a parent counts towards PageRank and component size."""
 DAMPING = 0.85
@@ -60,9 +50,13 @@ OLD = 4096
 """The age in blocks given to a coin from outside the stored chain, and the greatest."""
 MOST_READ = 24
 """Of a transaction's inputs, and of its outputs. So many show what the rest are like."""
-MOST_SIBLINGS = 8
-_CERTAIN_RATIO = 50.0
-"""The likelihood ratio at which the odds of an illicit sender are taken to be even."""
+ACCOMPLICES = 0.2
+"""The share of an illicit sender's payees that are taken to be illicit, before their own behaviour is seen."""
+STRANGERS = 0.2
+"""That of anyone else's, as a part of the illicit share of all transactions."""
+_LEAST_CHANCE = 0.001
+_HOP = 4
+"""One spend, in the mark of peel depth."""
 
 _QUANTITY = ((np.arange(FULL + 1, dtype=np.int32) + 127 * 8) << 20).view(np.float32) - 1
 
@@ -79,37 +73,15 @@ def age_of(tx: Record, parent: Record) -> int:
 
 
 @routine
-def is_round(satoshis: int) -> bool:
-    return satoshis % 1000 == 0
-
-
-@routine
-def kept(tx: Record, parent: Record, spent: Record) -> float:
-    """Roughly, the chance that a coin stayed with its sender. Change edges cannot tell: they depend on tags."""
-    if parent.fingerprint != tx.fingerprint or not parent.outputs:
-        return 0.0
-    chance = 0.95 if spent.votes & ADDRESS_TYPE else 0.4
-    return chance * (1.0 if spent.votes & FRESH_ADDRESS else 0.4) * (0.7 if is_round(spent.value) else 1.0)
-
-
-@routine
-def _chance_of_change(graph: Graph, rules: Rules, parent: Record, output_id: int, now: int) -> float:
-    """As `kept`, but by the change model. It costs more, and so is asked only about suspect coins."""
-    its, total = 0.0, odds_of_no_change(parent.inputs, parent.outputs)
-    for other_id in range(parent.first_output, parent.first_output + parent.outputs):
-        odds = odds_of_change(graph, rules, parent, other_id, now)
-        its, total = odds if other_id == output_id else its, total + odds
-    return its / total
-
-
-@routine
-def leave_trail(graph: Graph, rules: Rules, tx_id: int, trail: Record) -> None:
-    """Write the marks of a new transaction, whose parents have their trails."""
+def leave_trail(
+    graph: Graph, rules: Rules, share: float, tx_id: int, trail: Record, stays: NDArray[np.float64]
+) -> None:
+    """Write the marks of a new transaction, whose parents have their trails. `stays` is room for MOST_READ."""
     tx = read(graph, TXS, tx_id)
     home = read(graph, ADDRESSES, tx.sender).wallet
     trail.marks[WALLET] = level(float(read(graph, WALLETS, home).size))
-    _carry_labels(graph, rules, tx_id, trail, home)
-    _carry_habits(graph, tx, trail, _pays_used_address(graph, tx, home))
+    _carry_suspicion(graph, rules, share, tx_id, trail, stays)
+    _carry_habits(graph, tx, trail, stays, _pays_used_address(graph, tx, home))
 
 
 @routine
@@ -123,82 +95,89 @@ def _pays_used_address(graph: Graph, tx: Record, home: int) -> bool:
 
 
 @routine
-def _carry_labels(graph: Graph, rules: Rules, tx_id: int, trail: Record, home: int) -> None:
-    """What the tags say of its parents or, where they say nothing, what was handed on to those."""
-    tx, marks = read(graph, TXS, tx_id), trail.marks
-    value = illicit = 0.0
-    reuse = 0
-    for input_id in range(tx.first_input, tx.first_input + min(tx.inputs, MOST_READ)):
-        output_id = read(graph, INPUTS, input_id).output
+def _carry_suspicion(
+    graph: Graph, rules: Rules, share: float, tx_id: int, trail: Record, stays: NDArray[np.float64]
+) -> None:
+    """What the tags say of its parents or, where they say nothing, what was handed on to those.
+
+    This is the forward step of a hidden Markov model, whose state is whether a coin's holder is illicit. A
+    transaction inherits the chance of its most suspect coin. A CoinJoin hands on the mean of its coins' chances,
+    and its own opinion is the chance that any of them is illicit.
+    """
+    tx, marks, count = read(graph, TXS, tx_id), trail.marks, min(read(graph, TXS, tx_id).inputs, MOST_READ)
+    value = illicit = total = most_kept = most_paid = highest = 0.0
+    none, reuse = 1.0, 0
+    for place in range(count):
+        output_id = read(graph, INPUTS, tx.first_input + place).output
         spent = read(graph, OUTPUTS, output_id)
         parent, before = read(graph, TXS, spent.tx), read(graph, TRAILS, spent.tx)
-        address, payer = read(graph, ADDRESSES, spent.address), read(graph, ADDRESSES, parent.sender)
-        value, reuse = value + spent.value, max(reuse, address.outputs)
-        is_own = parent.sender != 0 and (payer.wallet == home or payer.wallet == address.wallet)
-        standing = UNKNOWN if is_own else standing_of(graph, payer)[0]
-        if standing == REGULAR:
-            continue
-        opinion = FULL if standing == ILLICIT else before.opinion
-        held = FULL if standing == ILLICIT else before.marks[KEPT_BY_ILLICIT]
-        illicit += (FULL if standing == ILLICIT else FADE * before.marks[FROM_ILLICIT]) * spent.value
-        stays = 1.0 if is_own else kept(tx, parent, spent)
-        if (
-            stays
-            and not is_own
-            and 1 < parent.outputs <= 3
-            and (held or opinion > EVEN_OPINION + OPINION_STEPS)
-        ):
-            stays = _chance_of_change(graph, rules, parent, output_id, tx_id)
-        marks[PARENT_OPINION] = max(marks[PARENT_OPINION], opinion)
-        if stays:
-            marks[KEPT_BY_ILLICIT] = max(marks[KEPT_BY_ILLICIT], int(stays * held))
-            marks[KEPT_OPINION] = max(marks[KEPT_OPINION], _handed_on(opinion, stays))
+        payer = read(graph, ADDRESSES, parent.sender)
+        standing = UNKNOWN if is_own(graph, tx, parent, spent) else standing_of(graph, payer)[0]
+        is_suspect = standing == ILLICIT or before.opinion > EVEN_OPINION
+        kept = stays[place] = chance_kept(graph, rules, tx_id, output_id, is_suspect)
+        suspicion = chance_of(before.opinion, share) if standing == UNKNOWN else 1.0 * (standing == ILLICIT)
+        if is_coinjoin(parent):
+            chance = chance_of(before.marks[INHERITED], share)
+        else:
+            chance = kept * suspicion + (1 - kept) * (STRANGERS * share + ACCOMPLICES * suspicion)
+            most_kept, most_paid = max(most_kept, kept * suspicion), max(most_paid, (1 - kept) * suspicion)
+        highest, total, none = max(highest, chance), total + chance, none * (1 - max(0.0, chance - share))
+        value, reuse = value + spent.value, max(reuse, read(graph, ADDRESSES, spent.address).outputs)
+        illicit += spent.value * _carry_tags(before, standing, kept, trail)
     marks[FROM_ILLICIT], marks[REUSE] = int(illicit / max(value, 1.0)), level(float(reuse))
+    marks[KEPT_OPINION], marks[PAID_OPINION] = opinion_from(most_kept, share), opinion_from(most_paid, share)
+    if is_coinjoin(tx):
+        highest, trail.opinion = total / count, opinion_from(1 - none * (1 - share), share)
+    marks[INHERITED] = opinion_from(max(highest, _LEAST_CHANCE), share)
 
 
 @routine
-def _handed_on(opinion: int, stays: float) -> int:
-    """The opinion that the parent's sender is illicit, and has kept the coin."""
-    if opinion <= EVEN_OPINION:
-        return opinion
-    ratio = math.exp((opinion - EVEN_OPINION) / OPINION_STEPS)
-    return opinion_of(math.log(stays * ratio / (1 + (1 - stays) * ratio / _CERTAIN_RATIO)))
+def _carry_tags(before: Record, standing: int, kept: float, trail: Record) -> float:
+    """Take in one parent's standing, and give the share of its coin that comes from illicit senders."""
+    marks, earlier = trail.marks, before.marks
+    if standing == ILLICIT:
+        marks[KEPT_BY_ILLICIT] = max(marks[KEPT_BY_ILLICIT], int(kept * FULL))
+        marks[PAST_ILLICIT] = max(marks[PAST_ILLICIT], int((1 - kept) * FULL))
+        return FULL
+    if standing == REGULAR:
+        marks[KEPT_BY_REGULAR] = max(marks[KEPT_BY_REGULAR], int(kept * FULL))
+        return 0.0
+    if kept:
+        for mark in (KEPT_BY_ILLICIT, KEPT_BY_REGULAR, PAST_ILLICIT):
+            marks[mark] = max(marks[mark], int(kept * earlier[mark]))
+    return float(FADE * earlier[FROM_ILLICIT])
 
 
 @routine
-def _carry_habits(graph: Graph, tx: Record, trail: Record, pays_known: bool) -> None:
+def _carry_habits(
+    graph: Graph, tx: Record, trail: Record, stays: NDArray[np.float64], pays_known: bool
+) -> None:
     """What needs no tags. Spends have no cycles, so one pass in their order gives PageRank.
 
-    The embedding is a running mean along spends, in which each parent counts as far as its coin was kept.
+    The embedding is a running mean along spends. A parent counts by the spends that it likely stands for.
     """
-    value = mixed = age = switches = stayed = firmest = opinions = 0.0
-    past_age = past_payee = past_switches = past_opinion = 0.0
-    rank, component, depth, count = 1.0, 1.0, 0, min(tx.inputs, MOST_READ)
-    for input_id in range(tx.first_input, tx.first_input + count):
-        spent = read(graph, OUTPUTS, read(graph, INPUTS, input_id).output)
-        parent, earlier = read(graph, TXS, spent.tx), read(graph, TRAILS, spent.tx)
-        before, blocks, stays = earlier.marks, age_of(tx, parent), kept(tx, parent, spent)
-        is_mixed = Joint.NONE < parent.joint <= LAST_COINJOIN
+    value = mixed = age = switches = stayed = depth = past_age = past_payee = past_switches = 0.0
+    rank, component, count = 1.0, 1.0, min(tx.inputs, MOST_READ)
+    for place in range(count):
+        spent = read(graph, OUTPUTS, read(graph, INPUTS, tx.first_input + place).output)
+        parent, before = read(graph, TXS, spent.tx), read(graph, TRAILS, spent.tx).marks
+        blocks, spends = age_of(tx, parent), stays[place] * (1 + before[PEEL_DEPTH] / _HOP)
         value += spent.value
-        mixed += spent.value * (FULL if is_mixed else FADE * before[FROM_COINJOIN])
+        mixed += spent.value * (FULL if is_coinjoin(parent) else FADE * before[FROM_COINJOIN])
         age += 2 * level(float(blocks))
-        switches += FULL * (parent.fingerprint != tx.fingerprint)
-        opinions += earlier.opinion
+        switches += FULL * (1 - stays[place])
         if blocks < WINDOW:
             rank += DAMPING * _QUANTITY[before[RANK]] / parent.outputs
             component += _QUANTITY[before[COMPONENT]]
-        if stays:
-            stayed, firmest = stayed + stays, max(firmest, stays)
-            depth = max(depth, before[PEEL_DEPTH] + 4 if stays > 0.5 else 0)
-            past_age += stays * before[PAST_AGE]
-            past_payee += stays * before[PAST_PAYEE]
-            past_switches += stays * before[PAST_SWITCHES]
-            past_opinion += stays * before[PAST_OPINION]
+        stayed, depth = stayed + spends, max(depth, spends)
+        past_age += spends * before[PAST_AGE]
+        past_payee += spends * before[PAST_PAYEE]
+        past_switches += spends * before[PAST_SWITCHES]
     marks, count = trail.marks, max(1, count)
-    marks[RANK], marks[COMPONENT], marks[PEEL_DEPTH] = level(rank), level(component), min(FULL, depth)
-    marks[FROM_COINJOIN] = int(mixed / max(value, 1.0))
-    new, old = 1 - MEMORY * firmest, MEMORY * firmest / max(stayed, 1e-9)
+    marks[RANK], marks[COMPONENT] = level(rank), level(component)
+    marks[FROM_COINJOIN], marks[PEEL_DEPTH] = int(mixed / max(value, 1.0)), min(FULL, int(_HOP * depth + 0.5))
+    new = 1 / (1 + min(depth, MEMORY))
+    old = (1 - new) / max(stayed, 1e-9)
     marks[PAST_AGE] = int(old * past_age + new * age / count + 0.5)
     marks[PAST_PAYEE] = int(old * past_payee + new * FULL * pays_known + 0.5)
     marks[PAST_SWITCHES] = int(old * past_switches + new * switches / count + 0.5)
-    marks[PAST_OPINION] = int(old * past_opinion + new * opinions / count + 0.5)

@@ -8,23 +8,25 @@ from hypothesis import strategies as st
 
 from coinsieve.models import examples as kinds
 from coinsieve.models.classifier import Checkpoint, Classifier
-from coinsieve.models.committee import FORESTS, votes_on
+from coinsieve.models.committee import FORESTS, INHERITED, votes_on
 from coinsieve.models.examples import bounded, example_type
-from coinsieve.models.forest import grow, margins
+from coinsieve.models.forest import Targets, grow, margins
+from coinsieve.models.opinions import EVEN_OPINION
 
 WIDTH = 12
-COLUMNS = dict.fromkeys([*FORESTS, "unseen"], np.arange(WIDTH))
+COLUMNS = dict.fromkeys([*FORESTS, "unseen"], 1 + np.arange(WIDTH))
 PRIOR = 0.02
 
 
 def lessons(chance, mark, illicit=60, others=200, owners=8):
-    """Random rows. `mark` gives the column that is high in each illicit owner's."""
-    found = np.zeros(illicit + others, example_type(WIDTH))
-    found["row"], found["weight"] = chance.integers(0, 200, (len(found), WIDTH)), 1
+    """Random rows. `mark` gives the feature that is high in each illicit owner's. None inherits anything."""
+    found = np.zeros(illicit + others, example_type(1 + WIDTH))
+    found["row"], found["weight"] = chance.integers(0, 200, (len(found), 1 + WIDTH)), 1
+    found["row"][:, INHERITED] = EVEN_OPINION
     found["tx"] = found["txid"] = chance.integers(1, 1 << 60, len(found))
     found["kind"][:illicit], found["owner"][:illicit] = kinds.ILLICIT, 1 + np.arange(illicit) % owners
     if mark:
-        found["row"][np.arange(illicit), mark(found["owner"][:illicit])] = 250
+        found["row"][np.arange(illicit), 1 + mark(found["owner"][:illicit])] = 250
     return found
 
 
@@ -34,7 +36,7 @@ def taught(mark, rounds=8, seed=0, **sizes):
     for _ in range(rounds):
         fresh = lessons(chance, mark, **sizes)
         model.learn(fresh, 2.0)
-        kept = model.grow(kept, fresh)
+        kept = model.grow(kept, fresh, 0.0)
     return model, kept
 
 
@@ -49,8 +51,23 @@ def test_a_forest_gives_the_likelihood_ratio_whatever_the_share_of_each_class():
     chance = np.random.default_rng(1)
     labels = np.arange(12_000) < 2_000
     rows = (255 * (chance.random((len(labels), 1)) < np.where(labels, 0.8, 0.1)[:, None])).astype(np.uint8)
-    trees = grow(rows, labels, np.ones(len(labels)), np.array([0]), 32, chance)
+    targets = Targets(
+        labels, np.ones(len(labels)), np.ones(len(labels), bool), np.full(len(labels), np.log(1 / 5))
+    )
+    trees = grow(rows, targets, np.array([0]), 32, chance)
     assert np.exp(margins(trees, np.array([[255], [0]], np.uint8))) == pytest.approx([8, 2 / 9], rel=0.15)
+
+
+def test_an_owner_without_tags_is_not_told_apart_from_those_that_it_behaves_like():
+    chance, software = np.random.default_rng(2), WIDTH
+    examples = lessons(chance, lambda owners: 0, 400, 6000)
+    examples["row"][:400, software], untagged = 0, slice(400, 460)
+    examples["row"][untagged, 1] = examples["row"][untagged, software] = 250
+    model = Classifier(COLUMNS | {"conduct": np.arange(1, software)}, PRIOR, Checkpoint())
+    model.grow(examples[:0], examples, 0.0)
+    odds = log_odds(model, examples)
+    assert np.median(odds[untagged]) > np.median(odds[:400]) - 1 > 3
+    assert np.median(odds[460:]) < -1
 
 
 def test_a_habit_that_owners_share_is_skill():
@@ -87,7 +104,7 @@ def test_a_change_of_habit_is_noticed_and_learnt():
         model.learn(batch, 2.0)
     assert model.checkpoint.drift_events == 1
     assert model.should_grow(kept, fresh[:0])
-    model.grow(kept, fresh)
+    model.grow(kept, fresh, 0.0)
     assert np.median(log_odds(model, lessons(chance, lambda owners: 1, others=0))) > 2
 
 

@@ -14,7 +14,9 @@ from sklearn.metrics import average_precision_score, roc_auc_score
 from coinsieve.alerts import Alert, Verdict
 from coinsieve.chain.decode import decode_transactions
 from coinsieve.chain.wire import hash_from_hex
-from coinsieve.processors import scoring
+from coinsieve.models.examples import ILLICIT
+from coinsieve.processors import lessons, scoring
+from coinsieve.processors.clues import rules_of
 from coinsieve.processors.feature_words import COLUMNS, FEATURES
 from coinsieve.processors.features import describe
 from coinsieve.query.model import model_status, score_reasons
@@ -83,6 +85,16 @@ def test_it_finds_illicit_senders_that_no_tag_names(world):
     assert average_precision_score(world.truth[is_asked], world.scores[is_asked]) > 0.4
 
 
+def test_a_coinjoin_scores_by_its_coins_and_not_by_its_shape(world):
+    is_coinjoin = np.array([tx.coinjoin for block in world.blocks for tx in block.transactions])
+    is_asked = is_coinjoin & (np.arange(len(world.scores)) > 10_000)
+    assert (
+        np.median(world.scores[is_asked & ~world.truth])
+        < 0.1
+        < np.median(world.scores[is_asked & world.truth])
+    )
+
+
 def test_features_are_the_same_whatever_comes_later(world):
     assert np.array_equal(world.rows, world.later_rows)
 
@@ -137,6 +149,25 @@ def test_no_feature_shows_the_tags_of_the_senders_own_wallet(tmp_path):
     assert [rows[3, FEATURES.index("from_illicit")] for rows in found] == [0, 255]
     assert scores.tolist() == pytest.approx([0.02, 0.99, 0.99, 0.02])
     assert reasons == ["its sender is tagged as illicit"]
+
+
+def test_a_tag_labels_the_earlier_spends_of_its_change_but_not_those_who_paid_it(tmp_path):
+    theft = pay([outside("victim")], ("loot", 6 * 10**7), ("rest", 3 * 10**7 + 1))
+    peel = pay([coin(theft, 0)], ("shop", 10**7), ("change", 4 * 10**7 + 1))
+    tagged = pay([coin(peel, 1)], ("exchange", 3 * 10**7 + 1))
+    with writing(tmp_path) as writer:
+        store, tags = writer.store, [tag("change", "Thief", "theft")]
+        writer.engine.decide(AddTags(tags))
+        writer.follow(chain([theft], [peel], [tagged]))
+        found = lessons.sample(
+            store, rules_of(store.meta.clustering), 1, store.count(TXS), np.zeros(0, np.int64)
+        )
+        illicit = found[found["kind"] == ILLICIT]
+        assert illicit["tx"].tolist() == [store.find_tx(txid(tx)) for tx in (tagged, peel)]
+        assert 1 == illicit["weight"][0] > illicit["weight"][1] > 0.5
+        assert len(lessons.upheld(store, illicit)) == 2
+        writer.engine.decide(RemoveTags(tags))
+        assert not len(lessons.upheld(store, illicit))
 
 
 def test_every_feature_has_words_and_reaches_the_model():
