@@ -56,7 +56,7 @@ def sample(store: WritableStore, rules: Rules, first_tx: int, end: int, late: ND
     tagged = tagged[turns(standings(store.graph, tagged)[1]) < MOST_PER_OWNER][:MOST_ILLICIT]
     illicit = _illicit(store, rules, np.concatenate([tagged, illicit_among(store, late)]))
     examples = np.concatenate([illicit, _others(store, first_tx, trails["opinion"], illicit["tx"], chance)])
-    return examples[~np.isin(store.gather(TXS, examples["tx"])["joint"], list(COINJOINS))]
+    return examples.compress(~np.isin(store.gather(TXS, examples["tx"])["joint"], list(COINJOINS)))
 
 
 def reach(store: WritableStore, first_tx: int, end: int) -> float:
