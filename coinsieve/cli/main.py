@@ -2,9 +2,11 @@
 
 import gc
 import importlib
+import io
 import logging
 import pkgutil
 import sys
+from typing import cast
 
 import click
 
@@ -46,5 +48,6 @@ class _Commands(click.Group):
 @click.version_option(package_name="coinsieve")
 def main() -> None:
     """Follow Bitcoin, group addresses into entities, and raise explained alerts."""
+    cast(io.TextIOWrapper, sys.stdout).reconfigure(encoding="utf-8")  # in any locale, as our files are
     logging.basicConfig(stream=sys.stderr, format="%(message)s")
     logging.getLogger("coinsieve").setLevel(logging.INFO)

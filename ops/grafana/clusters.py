@@ -57,7 +57,7 @@ LINES = [
         ),
         chart(
             "Change",
-            "Edges are likely change. Lessons are change that the chain revealed.",
+            "Edges are likely change. Lessons are transactions that it was learnt from.",
             {"edges": now("edges"), "lessons": now("change_lessons")},
         ),
         chart(

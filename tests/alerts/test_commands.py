@@ -2,6 +2,9 @@
 
 import csv
 import io
+import os
+import subprocess
+import sys
 
 import pytest
 
@@ -48,6 +51,13 @@ def test_an_alert_can_be_named_by_its_transaction_and_every_reason_states_its_ki
 
 def test_an_option_before_the_command_is_told_its_place(data):
     assert "Put --json after the command's name" in run(data, "--json", "status").stderr
+
+
+def test_results_are_utf_8_in_any_locale(data):
+    file = saved(data, f"address,name\n{address('mule')},Zoë")
+    command = [sys.executable, "-m", "coinsieve", "screen", file, "--data", data]
+    done = subprocess.run(command, capture_output=True, env=os.environ | {"PYTHONIOENCODING": "ascii"})
+    assert done.stdout.decode().rstrip().endswith(",Zoë")
 
 
 def test_trace_prints_both_ways(data):

@@ -37,7 +37,9 @@ def totals(store: Store) -> Iterator[Metric]:
     yield reading("conflicts", "Transactions that spend from two known owners.", held.conflicts)
     yield reading("coinjoins", "CoinJoins, whose inputs are not merged.", held.coinjoins)
     yield reading("edges", "Weighted edges between addresses.", held.edges)
-    yield reading("change_lessons", "Transactions whose change the chain revealed.", held.change_lessons)
+    yield reading(
+        "change_lessons", "Transactions that the change model has learnt from.", held.change_lessons
+    )
     unresolved = held.unresolved_inputs / max(held.inputs, 1)
     yield reading("unresolved_inputs_ratio", "The share of inputs whose prevout is unknown.", unresolved)
     yield reading("owners", "Owners that tags have named.", store.count(OWNERS) - 1)
