@@ -4,12 +4,12 @@ import itertools
 
 import msgspec
 
-from coinsieve.alerts import Basis, Coverage
+from coinsieve.alerts import Coverage
 from coinsieve.errors import InputError
 from coinsieve.processors.evidence import address_text, coverage, txid_text
 from coinsieve.processors.holders import payments_from
 from coinsieve.query.clusters import ClusterSummary, summary_of
-from coinsieve.query.membership import membership
+from coinsieve.query.membership import Tie, membership
 from coinsieve.query.names import find_address
 from coinsieve.state.layout import ADDRESSES, OUTPUTS, TXS, WALLETS
 from coinsieve.state.owners import tags_of
@@ -43,7 +43,7 @@ class Address(msgspec.Struct, frozen=True):
     """From its own tags, and from its cluster's."""
     coverage: Coverage
     cluster: ClusterSummary | None = None
-    basis: Basis | None = None
+    basis: Tie | None = None
     """What ties it to the cluster."""
     confidence: float | None = None
     """In that tie: below 1 where it is inferred."""

@@ -8,10 +8,10 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from coinsieve.alerts import Basis, Coverage
+from coinsieve.alerts import Coverage
 from coinsieve.chain.address import format_addresses
 from coinsieve.processors.evidence import address_text, coverage, txid_text
-from coinsieve.query.membership import membership
+from coinsieve.query.membership import Tie, membership
 from coinsieve.query.names import seen_address
 from coinsieve.state.layout import ADDRESSES, CLUSTERS, OWNERS, WALLETS, Record
 from coinsieve.state.owners import Owner, owner_of, tags_of
@@ -38,7 +38,7 @@ class Claim(msgspec.Struct, frozen=True):
 class Member(msgspec.Struct, frozen=True):
     address: str
     wallet: str
-    basis: Basis
+    basis: Tie
     confidence: float
     """Both as in `Membership`."""
     tags: list[Tag]

@@ -5,6 +5,7 @@ import pytest
 from coinsieve.errors import InputError
 from coinsieve.processors.evidence import MANY_INPUTS
 from coinsieve.query import screening
+from coinsieve.query.addresses import address as look_up
 from coinsieve.query.alerts import alerts
 from coinsieve.query.screening import screen
 from coinsieve.query.trace import trace
@@ -24,6 +25,12 @@ def test_listing_grave_alerts_reads_no_milder_one_and_keeps_the_order_of_changes
     monkeypatch.setattr(desk.store, "get", lambda key, kind: read.append(key) or get(key, kind))
     assert [alert.severity for alert in alerts(desk.store, "high")] == ["critical", "high", "critical"]
     assert len(read) == 3
+
+
+def test_an_address_is_called_co_spent_only_if_it_was(desk):
+    desk.mine(pay([outside("first"), outside("second")], ("lone", 2 * BTC)), send("thief"))
+    found = [look_up(desk.store, address(name)).basis for name in ("first", "second", "lone", "thief")]
+    assert found == ["co-spent", "co-spent", "self", "tagged"]
 
 
 def test_each_address_is_rated_by_its_tags_its_payers_and_its_payees(desk):
