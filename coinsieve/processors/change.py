@@ -16,6 +16,7 @@ from coinsieve.processors.clusters import add_edge, label_of, reweigh, wallet_of
 from coinsieve.processors.sweeps import COLLECTED, is_collected
 from coinsieve.processors.waking import CERTAIN, LARGE
 from coinsieve.state.layout import (
+    ADDRESSES,
     CHANGE_EDGE,
     CHANGE_KNOWN,
     CLUSTERS,
@@ -35,6 +36,8 @@ from coinsieve.state.records import Graph, edit, read
 BATCH = NEIGHBOURS + 1
 """With more outputs than this, a transaction is too costly to weigh again at each spend."""
 MAX_OUTPUTS = 500
+SLIGHT = 2
+"""An edge is not raised by so little, which would change the pages of both its wallets."""
 ELSEWHERE = 0.25
 """What is left of an output's odds when it lands in a large or tagged wallet of another cluster.
 That is no proof, as an owner's wallets are often not yet joined. But a known owner's is never guessed."""
@@ -115,7 +118,9 @@ def _link(graph: Graph, rules: Rules, tx_id: int, kind: int, address: int, proba
     if probability >= rules.threshold:
         if not is_same:
             edge = edit(graph, TXS, tx_id).change_edge = add_edge(graph, tx.sender, address, tx_id, kind)
-        reweigh(graph, edge, min(int(CERTAIN * probability), CERTAIN - 1))
+        weight = min(int(CERTAIN * probability), CERTAIN - 1)
+        if not 0 < weight - read(graph, EDGES, edge).weight <= SLIGHT:
+            reweigh(graph, edge, weight)
 
 
 @routine
@@ -162,8 +167,7 @@ def _teach(graph: Graph, rules: Rules, tx_id: int, now: int, outputs: int, all_o
 @routine
 def _odds(graph: Graph, rules: Rules, tx: Record, output_id: int, now: int) -> float:
     odds = odds_of_change(graph, rules, tx, output_id, now)
-    wallet = wallet_of(graph, read(graph, OUTPUTS, output_id).address)
-    return odds * ELSEWHERE if _is_elsewhere(graph, wallet, tx) else odds
+    return odds * ELSEWHERE if _is_elsewhere(graph, read(graph, OUTPUTS, output_id).address, tx) else odds
 
 
 @routine
@@ -171,10 +175,9 @@ def _may_be_own(graph: Graph, rules: Rules, tx: Record, output: Record) -> bool:
     """A used address is never guessed, and nor is a large or tagged wallet of another known owner."""
     if rules.clues >> FRESH & 1 and not output.votes & FRESH_ADDRESS:
         return False
-    wallet = wallet_of(graph, output.address)
-    return not (
-        _is_elsewhere(graph, wallet, tx) and read(graph, CLUSTERS, read(graph, WALLETS, wallet).cluster).owner
-    )
+    if not _is_elsewhere(graph, output.address, tx):
+        return True
+    return not read(graph, CLUSTERS, read(graph, WALLETS, wallet_of(graph, output.address)).cluster).owner
 
 
 @routine
@@ -184,7 +187,11 @@ def _has_holder(output: Record) -> bool:
 
 
 @routine
-def _is_elsewhere(graph: Graph, wallet_id: int, tx: Record) -> bool:
+def _is_elsewhere(graph: Graph, address_id: int, tx: Record) -> bool:
+    address = read(graph, ADDRESSES, address_id)
+    wallet_id = address.wallet
+    if wallet_id == address_id and not (address.next_member or address.owner):
+        return False  # most are alone, and this spares the wallet's page
     wallet = read(graph, WALLETS, wallet_id)
     if not wallet.owner and wallet.size < LARGE:
         return False
