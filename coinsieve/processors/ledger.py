@@ -7,6 +7,7 @@ from coinsieve.chain.block import KEYLESS, UNKNOWN_VALUE, Block, Kind, Malformed
 from coinsieve.chain.kernel import kernel, routine
 from coinsieve.chain.wire import NULL_HASH, hash_to_hex
 from coinsieve.processors.heuristics import fingerprint
+from coinsieve.processors.read_ahead import load_coins, load_holders
 from coinsieve.processors.wallets import found_wallet
 from coinsieve.state.hashing import FAMILY, hash_scripts, hash_txids
 from coinsieve.state.index import ID
@@ -30,11 +31,13 @@ def record_block(store: WritableStore, block: Block) -> Block:
     may_repeat = transactions if block.hash == NULL_HASH else 1
     hashes = hash_txids(np.concatenate([block.txid, block.prev_txid]), salt)
     rows = store.txids.locate(hashes, surely_new=range(may_repeat, transactions))
+    load_coins(store, store.txids.entries[rows[transactions:], ID], block.prev_index)
     parents = _record_transactions(store.graph, block, store.txids.entries, rows, may_repeat)
     store.txids.keep(rows[:transactions], first_tx)
 
     inherited = block.in_script[(parents == 0) & (block.in_value != UNKNOWN_VALUE)]
     rows = store.scripts.locate(hash_scripts(_joined(block.out_script, inherited), salt))
+    load_holders(store, store.scripts.entries[rows, ID])
     block = block._replace(in_value=block.in_value.copy(), in_script=block.in_script.copy())
     fault, place = _record_flows(store.graph, block, first_tx, parents, store.scripts.entries, rows)
     if fault:

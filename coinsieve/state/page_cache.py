@@ -15,7 +15,7 @@ CACHE = np.dtype(
     [
         ("load_page", "i8"),  # the two callbacks
         ("add_frames", "i8"),
-        ("stored", "i8", len(TABLES)),  # how many pages RocksDB has; later ones start blank
+        ("stored", "i8", len(TABLES)),  # any later page is in memory, or else blank
         ("entries", "i8"),  # the address of a hash table of ENTRY,
         ("is_changed", "i8"),  # that of a flag for each of its rows,
         ("rows", "i8"),  # and their length
@@ -31,7 +31,6 @@ ENTRY = np.dtype([("number", "i8"), ("address", "i8"), ("used", "i8")])
 _ROWS_A_FRAME = 1.5
 _LARGEST_SLAB = 1 << 15
 _PIECE = 1 << 9
-_FIRST_PAGES = np.array(FIRST_PAGES)
 
 
 @routine
@@ -45,21 +44,44 @@ def _row_of(entries: NDArray[np.void], number: int) -> int:
 
 
 @routine
+def _entries(cache: Record) -> NDArray[np.void]:
+    return numba.carray(pointer(cache.entries), cache.rows, ENTRY)  # type: ignore[no-any-return]
+
+
+@routine
+def is_missing(cache: Record, table: int, page: int) -> bool:
+    """Whether only RocksDB has a page."""
+    entries = _entries(cache)
+    return bool(
+        page < cache.stored[table] and not entries[_row_of(entries, FIRST_PAGES[table] + page)]["address"]
+    )
+
+
+@routine
+def _claim(cache: Record, number: int) -> tuple[int, bool]:
+    """The row of a page, or -1 for want of memory, and whether it has only now got its frame, which is blank."""
+    if not cache.spare and not call(cache.add_frames, 0, 0, 0):
+        return -1, False
+    row = _row_of(_entries(cache), number)
+    entry = _entries(cache)[row]
+    entry.used = cache.clock = cache.clock + 1
+    if entry.address:
+        return row, False
+    entry.number, entry.address = number, numba.carray(pointer(cache.free), cache.spare, np.int64)[-1]
+    cache.spare -= 1
+    numba.carray(pointer(entry.address), PAGE_BYTES, np.uint8)[:] = 0
+    return row, True
+
+
+@routine
 def frame_of(cache: Record, table: int, page: int, is_for_change: bool) -> int:
     """The address of a page, which is loaded if need be, or 0 if that failed."""
-    if not cache.spare and not call(cache.add_frames, 0, 0, 0):
+    row, is_new = _claim(cache, FIRST_PAGES[table] + page)
+    if row < 0:
         return 0
-    number, entries = _FIRST_PAGES[table] + page, numba.carray(pointer(cache.entries), cache.rows, ENTRY)
-    row = _row_of(entries, number)
-    entry = entries[row]
-    if not entry.address:
-        frame = numba.carray(pointer(cache.free), cache.spare, np.int64)[-1]
-        numba.carray(pointer(frame), PAGE_BYTES, np.uint8)[:] = 0
-        if page < cache.stored[table] and not call(cache.load_page, table, page, frame):
-            return 0
-        entry.number, entry.address = number, frame
-        cache.spare -= 1
-    entry.used = cache.clock = cache.clock + 1
+    entry = _entries(cache)[row]
+    if is_new and page < cache.stored[table] and not call(cache.load_page, table, page, entry.address):
+        return 0
     if is_for_change:
         is_changed = numba.carray(pointer(cache.is_changed), cache.rows, np.bool_)
         cache.changed += not is_changed[row]
@@ -77,8 +99,10 @@ class PageCache:
         self._frames = 0
         self._entries, self._is_changed = np.zeros(0, ENTRY), np.zeros(0, np.bool_)
         self._free = np.zeros(0, np.int64)
+        self.add_frames()
 
     def note_stored(self, counts: list[int]) -> None:
+        """Call it at the start, and whenever pages have gone."""
         self._cache["stored"] = [
             -(-count // table.per_page) for count, table in zip(counts, TABLES, strict=True)
         ]
@@ -91,6 +115,12 @@ class PageCache:
             self._rebuild(min(4 * needed, usual) if needed < usual else needed * 5 // 4, used_since=0)
         self._slabs.append(np.empty((count, PAGE_BYTES), np.uint8))
         self._release(self._slabs[-1].ctypes.data + PAGE_BYTES * np.arange(count))
+
+    def add(self, numbers: NDArray[np.int64], pages: list[bytes]) -> None:
+        """Take in pages that were missing."""
+        while self._cache["spare"] < len(pages):
+            self.add_frames()
+        _fill(self._cache, numbers, np.array(pages, f"S{PAGE_BYTES}").view(np.uint8))
 
     @property
     def changed(self) -> int:
@@ -108,7 +138,7 @@ class PageCache:
         self._is_changed[:] = self._cache["changed"] = 0
         order = np.argsort(changed["number"])
         numbers, frames = changed["number"][order], changed["address"][order]
-        starts = np.searchsorted(numbers, _FIRST_PAGES).tolist()
+        starts = np.searchsorted(numbers, FIRST_PAGES).tolist()
         for table, first, end in zip(TABLES, starts, starts[1:], strict=False):
             for start in range(first, end, _PIECE):
                 piece = slice(start, min(start + _PIECE, end))
@@ -138,6 +168,13 @@ class PageCache:
         """The lowest is taken first, so that a block's new pages lie together."""
         self._free = np.concatenate([self._free[: self._cache["spare"]], np.sort(frames)[::-1]])
         self._cache["free"], self._cache["spare"] = self._free.ctypes.data, len(self._free)
+
+
+@kernel
+def _fill(cache: Record, numbers: NDArray[np.int64], pages: NDArray[np.uint8]) -> None:
+    for at, number in enumerate(numbers):
+        row = _claim(cache, number)[0]
+        copy(_entries(cache)[row]["address"], np.int64(pages.ctypes.data) + at * PAGE_BYTES, PAGE_BYTES)
 
 
 @kernel

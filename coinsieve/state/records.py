@@ -15,8 +15,9 @@ from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from coinsieve.chain.kernel import kernel, routine
+from coinsieve.state.keys import FIRST_PAGES
 from coinsieve.state.layout import TABLES, Record
-from coinsieve.state.page_cache import CACHE, frame_of
+from coinsieve.state.page_cache import CACHE, frame_of, is_missing
 from coinsieve.state.pointers import WORD, call, copy, put_word
 
 SLOTS = 1 << 13
@@ -131,6 +132,21 @@ def append(graph: Graph, table: int) -> int:
     """The id of a new record, all zeros."""
     graph.count[table] += 1
     return graph.count[table] - 1  # type: ignore[no-any-return]
+
+
+@routine
+def may_be_missing(graph: Graph, table: int, number: int) -> bool:
+    return bool(0 < number < graph.cache.stored[table] * graph.per_page[table])
+
+
+@routine
+def is_at_hand(graph: Graph, table: int, number: int, wanted: list[int]) -> bool:
+    """Whether a record can be read with no load. If not, the number of its page joins `wanted`."""
+    page = _page_of(number, graph.per_page[table])
+    if graph.slots[table, page & (SLOTS - 1), 0] >> 1 != page + 1 and is_missing(graph.cache, table, page):
+        wanted.append(FIRST_PAGES[table] + page)
+        return False
+    return True
 
 
 @kernel

@@ -2,7 +2,6 @@
 
 import functools
 import hashlib
-import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
@@ -24,8 +23,9 @@ from coinsieve.state.view import View
 
 Value = TypeVar("Value")
 
-_MOST_THREADS = min(os.cpu_count() or 1, 4)
-_KEYS_A_THREAD = 2000
+_MOST_THREADS = 8
+"""They wait for the disk too, so there may be more than cores."""
+_KEYS_A_THREAD = 250
 _BLANK_PAGES = [bytes(table.page_bytes) for table in TABLES]
 _decoder: Callable[[Any], msgspec.msgpack.Decoder[Any]] = functools.cache(msgspec.msgpack.Decoder)
 
@@ -121,10 +121,13 @@ class Store:
             if threads < 2:
                 return self.db.get(keys, default) or []
             size = -(-len(keys) // threads)
-            with ThreadPoolExecutor(threads) as pool:
-                shares = (keys[first : first + size] for first in range(0, len(keys), size))
-                parts = [pool.submit(self.db.get, share, default) for share in shares]
+            shares = (keys[first : first + size] for first in range(0, len(keys), size))
+            parts = [self._threads.submit(self.db.get, share, default) for share in shares]
             return [value for part in parts for value in part.result() or ()]
+
+    @functools.cached_property
+    def _threads(self) -> ThreadPoolExecutor:
+        return self._resources.enter_context(ThreadPoolExecutor(_MOST_THREADS))
 
     def _scan(self, prefix: bytes, first: bytes, backwards: bool) -> Iterator[tuple[bytes, bytes]]:
         with database.storage_errors(self.folder):

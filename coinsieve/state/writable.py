@@ -20,7 +20,7 @@ from coinsieve.state import batches, database
 from coinsieve.state.hashing import SALT_BYTES
 from coinsieve.state.index import ID, Index
 from coinsieve.state.journal import History, Journal, Undo
-from coinsieve.state.keys import UNDONE_KEYS, Key
+from coinsieve.state.keys import UNDONE_KEYS, Key, page_keys
 from coinsieve.state.layout import ADDRESSES, PAGE_BYTES, TABLES, TOTALS, TXS, Record
 from coinsieve.state.page_cache import PageCache
 from coinsieve.state.records import gather, new_graph, scatter
@@ -136,7 +136,10 @@ class WritableStore(Store):
 
     def gather(self, table: int, ids: NDArray[np.integer[Any]]) -> NDArray[np.void]:
         records = np.empty(len(ids), TABLES[table].record)
-        gather(self.graph, table, ids.astype(np.int64), records.view(np.uint8))
+        try:
+            gather(self.graph, table, ids.astype(np.int64), records.view(np.uint8))
+        except OSError as error:
+            raise self._failure or error from None
         return records
 
     def scatter(self, table: int, ids: NDArray[np.integer[Any]], records: NDArray[np.void]) -> None:
@@ -157,6 +160,12 @@ class WritableStore(Store):
 
     def record(self, table: int, number: int) -> Record:
         return self.records(table, number, 1)[0]
+
+    def load_pages(self, numbers: NDArray[np.int64]) -> None:
+        """Of those that `records.is_at_hand` wanted."""
+        numbers = np.sort(numbers)
+        numbers = numbers[np.diff(numbers, prepend=-1) != 0]
+        self._cache.add(numbers, self._get_many(page_keys(numbers), b""))
 
     def _load_into(self, table: int, page: int, frame: int) -> None:
         if stored := self._load_page(table, page):
@@ -266,6 +275,7 @@ class WritableStore(Store):
 
     def _trim(self) -> None:
         if self._cache.trim():
+            self._cache.note_stored(self._stored_counts)
             self.graph["slots"] = 0
 
     def _write_batch(self) -> None:
@@ -282,7 +292,6 @@ class WritableStore(Store):
                 batches.log(self.db, self._take_changes())
             database.note_commit(self.folder, self.db)
         self._stored_counts = counts
-        self._cache.note_stored(counts)
 
     def _take_changes(self) -> batches.Changes:
         kinds: dict[int, batches.Changes] = {

@@ -5,6 +5,7 @@ import os
 import numpy as np
 import pytest
 
+from coinsieve.processors import ledger
 from coinsieve.settings import Settings
 from coinsieve.state import batches
 from coinsieve.state.index import ID, Index
@@ -12,6 +13,7 @@ from coinsieve.state.keys import Key
 from coinsieve.state.layout import OUTPUTS, TABLES
 from coinsieve.state.store import Store
 from coinsieve.state.writable import WritableStore
+from tests.engine.chains import chain, coin, outside, pay, writing
 
 RECORD = TABLES[OUTPUTS].record
 SMALL = Settings(cache_mb=1)
@@ -111,3 +113,26 @@ def test_an_index_finds_all_that_it_forgot_and_seldom_asks_about_what_is_new():
         rows = index.locate(hashes[first : first + 500])
         assert index.entries[rows, ID].tolist() == list(range(first + 1, first + 501))
     assert sum(asked) > 5000
+
+
+def test_the_old_pages_that_a_block_needs_are_loaded_together_and_change_no_result(tmp_path, monkeypatch):
+    parents = [pay([outside(f"from {n}")], (f"to {n}", 5000), (f"rest {n}", 4321)) for n in range(400)]
+    blocks = chain(parents, [pay([coin(tx, 0)], (f"to {n + 1}", 4000)) for n, tx in enumerate(parents)])
+    load, alone, digests = WritableStore._load_page, [], set()
+    monkeypatch.setattr(WritableStore, "_load_page", lambda *args: (alone.append(args), load(*args))[1])
+
+    def loaded_alone(folder):
+        for block in blocks:
+            alone.clear()
+            with writing(folder) as writer:
+                writer.follow([block])
+                count = len(alone)
+        with Store.open(folder) as store:
+            digests.add(store.digest())
+        return count
+
+    usual = loaded_alone(tmp_path / "with")
+    for name in ("load_coins", "load_holders"):
+        monkeypatch.setattr(ledger, name, lambda *_: None)
+    assert usual < loaded_alone(tmp_path / "without") / 4
+    assert len(digests) == 1
