@@ -25,6 +25,7 @@ bench: .venv/installed
 	rm -rf .cache/large
 	$(BENCH).scale 10000000 --keep .cache/large
 	$(BENCH).lookups --data .cache/large --blocks .cache/simulated-7-10000000/blocks
+	$(BENCH).catching_up
 	$(BENCH).commands
 	$(BENCH).shapes
 	$(BENCH).latency

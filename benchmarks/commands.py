@@ -44,6 +44,7 @@ COMMANDS = (
     *("tags conflicts", "tags lists", "watch list", "corrections list"),
     *("export tags", "export alerts", "export clusters", "export transactions --format parquet"),
     *("verify", "backup {backup}"),
+    *("study network --out {report}", "study laundering --walks 5 --out {report}"),
 )
 DECISIONS = (
     *("watch add --file {addresses}", "alerts dismiss {case}", "corrections unlink {most_inputs}"),
@@ -114,6 +115,7 @@ def subjects(data, scratch):
             "addresses": scratch / "addresses.csv",
             "few": scratch / "few.csv",
             "backup": scratch / "backup",
+            "report": scratch / "report",
         }
 
 
