@@ -7,12 +7,10 @@ from numpy.typing import NDArray
 
 MARKS = (
     "inherited",
-    "kept_opinion",
     "paid_opinion",
     "from_illicit",
     "kept_by_illicit",
     "kept_by_regular",
-    "past_illicit",
     "rank",
     "component",
     "wallet",
@@ -53,10 +51,6 @@ _FAMILIES = {
             "its coins seem to be the change of a regular service",
             "its coins seem not to be the change of a regular service",
         ),
-        "past_illicit": (
-            "its sender seems to have been paid by one tagged as illicit",
-            "its sender seems not to have been paid by one tagged as illicit",
-        ),
     },
     "curated": {
         "inputs": ("it has many inputs", "it has few inputs"),
@@ -84,10 +78,6 @@ _FAMILIES = {
     },
     "opinions": {
         "inherited": ("it spends a coin whose earlier spends scored high", "its coins' earlier spends scored low"),
-        "kept_opinion": (
-            "it seems to spend the change of a transaction that scored high",
-            "it seems to spend no change of a transaction that scored high",
-        ),
         "paid_opinion": (
             "it seems to spend a payment from a sender that scored high",
             "it seems to spend no payment from a sender that scored high",
@@ -142,7 +132,7 @@ COLUMNS = {name: _columns([name]) for name in _FAMILIES} | {
     # What is as true of an owner that has no tag as of one that has.
     "conduct": _columns(["curated", "embedding", "behaviour"]),
     # Opinions come from a model that has learnt from every owner, so the test of skill may not see them.
-    "unseen": _columns(name for name in _FAMILIES if name != "opinions"),
+    "unseen": _columns(["neighbours", "curated", "embedding", "behaviour"]),
 }
 
 

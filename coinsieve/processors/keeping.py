@@ -2,8 +2,7 @@
 
 from coinsieve.chain.joint import LAST_COINJOIN, Joint
 from coinsieve.chain.kernel import routine
-from coinsieve.models.change import odds_of_no_change
-from coinsieve.processors.clues import Rules, odds_of_change
+from coinsieve.processors.clues import Rules, odds_of_change, odds_of_none
 from coinsieve.state.layout import ADDRESS_TYPE, ADDRESSES, FRESH_ADDRESS, OUTPUTS, TXS, Record
 from coinsieve.state.records import Graph, read
 
@@ -63,7 +62,7 @@ def _fans_out(graph: Graph, tx: Record) -> bool:
 
 @routine
 def _chance_of_change(graph: Graph, rules: Rules, parent: Record, output_id: int, now: int) -> float:
-    its, total = 0.0, odds_of_no_change(parent.inputs, parent.outputs)
+    its, total = 0.0, odds_of_none(graph, parent, parent.outputs)
     for other_id in range(parent.first_output, parent.first_output + parent.outputs):
         odds = odds_of_change(graph, rules, parent, other_id, now)
         its, total = odds if other_id == output_id else its, total + odds

@@ -21,12 +21,10 @@ from coinsieve.state.records import Graph, read
 
 (
     INHERITED,
-    KEPT_OPINION,
     PAID_OPINION,
     FROM_ILLICIT,
     KEPT_BY_ILLICIT,
     KEPT_BY_REGULAR,
-    PAST_ILLICIT,
     RANK,
     COMPONENT,
     WALLET,
@@ -104,9 +102,9 @@ def _carry_suspicion(
     transaction inherits the chance of its most suspect coin. A CoinJoin hands on the mean of its coins' chances,
     and its own opinion is the chance that any of them is illicit.
     """
-    tx, marks, count = read(graph, TXS, tx_id), trail.marks, min(read(graph, TXS, tx_id).inputs, MOST_READ)
-    value = illicit = total = most_kept = most_paid = highest = 0.0
-    none, reuse = 1.0, 0
+    tx, marks = read(graph, TXS, tx_id), trail.marks
+    value = illicit = total = most_paid = highest = 0.0
+    none, reuse, count = 1.0, 0, min(tx.inputs, MOST_READ)
     for place in range(count):
         output_id = read(graph, INPUTS, tx.first_input + place).output
         spent = read(graph, OUTPUTS, output_id)
@@ -120,12 +118,12 @@ def _carry_suspicion(
             chance = chance_of(before.marks[INHERITED], share)
         else:
             chance = kept * suspicion + (1 - kept) * (STRANGERS * share + ACCOMPLICES * suspicion)
-            most_kept, most_paid = max(most_kept, kept * suspicion), max(most_paid, (1 - kept) * suspicion)
+            most_paid = max(most_paid, (1 - kept) * suspicion)
         highest, total, none = max(highest, chance), total + chance, none * (1 - max(0.0, chance - share))
         value, reuse = value + spent.value, max(reuse, read(graph, ADDRESSES, spent.address).outputs)
         illicit += spent.value * _carry_tags(before, standing, kept, trail)
     marks[FROM_ILLICIT], marks[REUSE] = int(illicit / max(value, 1.0)), level(float(reuse))
-    marks[KEPT_OPINION], marks[PAID_OPINION] = opinion_from(most_kept, share), opinion_from(most_paid, share)
+    marks[PAID_OPINION] = opinion_from(most_paid, share)
     if is_coinjoin(tx):
         highest, trail.opinion = total / count, opinion_from(1 - none * (1 - share), share)
     marks[INHERITED] = opinion_from(max(highest, _LEAST_CHANCE), share)
@@ -137,13 +135,12 @@ def _carry_tags(before: Record, standing: int, kept: float, trail: Record) -> fl
     marks, earlier = trail.marks, before.marks
     if standing == ILLICIT:
         marks[KEPT_BY_ILLICIT] = max(marks[KEPT_BY_ILLICIT], int(kept * FULL))
-        marks[PAST_ILLICIT] = max(marks[PAST_ILLICIT], int((1 - kept) * FULL))
         return FULL
     if standing == REGULAR:
         marks[KEPT_BY_REGULAR] = max(marks[KEPT_BY_REGULAR], int(kept * FULL))
         return 0.0
     if kept:
-        for mark in (KEPT_BY_ILLICIT, KEPT_BY_REGULAR, PAST_ILLICIT):
+        for mark in (KEPT_BY_ILLICIT, KEPT_BY_REGULAR):
             marks[mark] = max(marks[mark], int(kept * earlier[mark]))
     return float(FADE * earlier[FROM_ILLICIT])
 

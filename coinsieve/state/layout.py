@@ -214,6 +214,6 @@ TRAILS = _table(  # by transaction id: what the classifier saw on its arrival th
         "u1",
     ),  # the score before the sender's own tags are counted, as log-odds: see models.opinions
     ("drivers", "u1", 3),  # what raised a high score most: see processors.feature_words
-    ("marks", "u1", 16),  # see processors.trails
+    ("marks", "u1", 14),  # see processors.trails
     digested=False,
 )
