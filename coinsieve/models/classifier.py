@@ -77,9 +77,8 @@ class Classifier:
         self._columns = columns
         self._prior = prior
         self._state = saved
-        self.committee: Any = np.frombuffer(
-            bytearray(saved.committee or blank_committee().tobytes()), COMMITTEE
-        )[0]
+        committee = bytearray(saved.committee or blank_committee().tobytes())
+        self.committee: Any = np.frombuffer(committee, COMMITTEE)[0]
 
     @property
     def checkpoint(self) -> Checkpoint:
@@ -130,9 +129,8 @@ class Classifier:
             self.committee, state.unseen_recall = blank_committee(), None
             return examples
         committee, share = self.committee, min(_MOST_SHARE, max(LEAST_SHARE, reach))
-        if (
-            has_drifted or not committee["is_grown"]
-        ):  # what river made of the old forests says nothing of the new
+        # What river made of the old forests says nothing of the new.
+        if has_drifted or not committee["is_grown"]:
             committee["weights"], committee["intercept"] = [_FIRST_WEIGHTS.get(name, 0) for name in VOTES], 0
         chance, is_sure = np.random.default_rng(state.lessons), examples["kind"] != UNLABELLED
         tagged = Targets(labels, _weights(examples, share), is_sure, np.full(len(rows), logit(share)))
@@ -147,7 +145,7 @@ class Classifier:
         """The forest of conduct learns from tags and verdicts. The others also learn from those that it suspects.
 
         Left unlabelled, the owners that have no tag would teach the model to tell them from the tagged ones.
-        What is presumed is never kept, so a mistake does not feed on itself.
+        What is presumed is never kept: each growth starts again from the tags.
         """
 
         def forest(name: str, targets: Targets) -> NDArray[np.void]:
