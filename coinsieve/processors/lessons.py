@@ -81,7 +81,7 @@ def _others(
     kinds, owners = standings(store.graph, drawn)
     examples = examples_of(store, drawn, kinds)
     examples["owner"], examples["weight"] = owners, 1 / rates[drawn - first_tx]
-    return examples[(kinds == UNLABELLED) | (kinds < ILLICIT) & (turns(owners) < MOST_PER_OWNER)]
+    return np.asarray(examples[(kinds == UNLABELLED) | (kinds < ILLICIT) & (turns(owners) < MOST_PER_OWNER)])
 
 
 def _illicit(store: WritableStore, rules: Rules, tagged: NDArray[np.int64]) -> Examples:
