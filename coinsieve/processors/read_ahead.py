@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from coinsieve.chain.kernel import kernel, routine
-from coinsieve.processors.change import MAX_OUTPUTS
+from coinsieve.processors.change import BATCH
 from coinsieve.state.layout import ADDRESSES, CLUSTERS, EDGES, OUTPUTS, TRAILS, TXS, WALLETS
 from coinsieve.state.records import Graph, is_at_hand, may_be_missing, read
 from coinsieve.state.writable import WritableStore
@@ -39,7 +39,7 @@ def _wanted_by_coins(
             _follow_holder(graph, parent.sender, wanted)
             is_at_hand(graph, EDGES, parent.change_edge, wanted)
             first, count = parent.first_output, int(parent.outputs)
-            if count > MAX_OUTPUTS:  # the siblings are not weighed again
+            if count > BATCH:  # its other outputs are seldom weighed again
                 first, count = first + min(count - 1, int(places[at])), 1
             for output_id in range(first, first + count):
                 if is_at_hand(graph, OUTPUTS, output_id, wanted):
