@@ -35,7 +35,9 @@ PRIOR_LESSONS = 300
 _PRIOR = (PRIOR_LESSONS * _LESSON) * np.array(
     [[np.pad(side, (0, VALUES - len(side))) / sum(side) for side in clue] for clue in _BELIEFS]
 )
-_MEMORY = 4096 * _LESSON
+SHORT_MEMORY = 4096
+_LONGEST_MEMORY = 1 << 20
+"""In lessons. This is about a week of mainnet."""
 DAMPING = 0.7
 """The power of the evidence of PLACE and SHAPE. Nothing is known of them but what the model teaches itself, and
 at full strength they would confirm its mistakes."""
@@ -61,12 +63,19 @@ def likelihood_ratio(tally: np.record, clue: int, value: int, outputs: int) -> f
 
 
 @routine
-def learn(tally: np.record, value: int, probability: float) -> None:
+def memory_after(lessons: int, share: float) -> int:
+    """For a tally that gets this share of all lessons. A young model must forget its first guesses soon.
+    An old one must not, or a few blocks full of one program's transactions would teach it their habits."""
+    return max(SHORT_MEMORY, int(share * min(lessons // 16, _LONGEST_MEMORY)))
+
+
+@routine
+def learn(tally: np.record, value: int, probability: float, memory: int) -> None:
     """Count an output that is change with this probability. Old lessons fade, because wallets change."""
     as_change = round(_LESSON * probability)
     tally["change"][value] += as_change
     tally["payment"][value] += _LESSON - as_change
-    if tally["change"][value] + tally["payment"][value] >= 2 * _MEMORY:
+    if tally["change"][value] + tally["payment"][value] >= 2 * memory * _LESSON:
         for each in range(VALUES):
             tally["change"][each] >>= 1
             tally["payment"][each] >>= 1

@@ -7,6 +7,7 @@ from coinsieve.processors.clues import (
     NEIGHBOURS,
     Rules,
     among_neighbours,
+    deliberateness,
     learn_from,
     learn_of_none,
     odds_of_change,
@@ -134,19 +135,25 @@ def _collector(graph: Graph, tx: Record, now: int) -> int:
 
 @routine
 def _likeliest(graph: Graph, rules: Rules, tx: Record, now: int, outputs: int) -> tuple[int, float, float]:
-    """The address that most likely is the sender's, its odds, and those of all outputs and of none together."""
-    best = best_wallet = 0
+    """The address that most likely is the sender's, its odds, and those of all outputs and of none together.
+
+    Change is what is left over. So whatever the model was taught, it is no chosen amount beside an odd one.
+    """
+    best = best_wallet = best_grade = 0
+    lowest_grade = 2
     best_odds, all_odds = 0.0, odds_of_none(graph, tx, outputs)
     for output_id in range(tx.first_output, tx.first_output + tx.outputs):
         output = read(graph, OUTPUTS, output_id)
         if _has_holder(output):
             wallet, odds = wallet_of(graph, output.address), _odds(graph, rules, tx, output_id, now)
+            grade = deliberateness(rules, output)
+            lowest_grade = min(lowest_grade, grade)
             if wallet == best_wallet:  # whichever of the two is the change, their wallet is the sender's
-                best_odds += odds
+                best_odds, best_grade = best_odds + odds, min(best_grade, grade)
             elif odds > best_odds and _may_be_own(graph, rules, tx, output):
-                best, best_wallet, best_odds = output.address, wallet, odds
+                best, best_wallet, best_odds, best_grade = output.address, wallet, odds, grade
             all_odds += odds
-    return best, best_odds, all_odds
+    return best, best_odds if best_grade == lowest_grade else 0.0, all_odds
 
 
 @routine

@@ -16,6 +16,7 @@ from coinsieve.models.change import (
     SAME_BUT_RETURNS,
     SAME_HABITS,
     SHAPE,
+    SHORT_MEMORY,
     SILENT,
     SPENDER,
     TYPE,
@@ -24,6 +25,7 @@ from coinsieve.models.change import (
     learn,
     learnt_odds_of_no_change,
     likelihood_ratio,
+    memory_after,
 )
 from coinsieve.processors.heuristics import FINGERPRINTS, RETURNS_CHANGE, SPENT_JOINTLY, grade_of
 from coinsieve.settings.graph import Clustering
@@ -36,6 +38,7 @@ from coinsieve.state.layout import (
     OUTPUTS,
     POWER_OF_TEN,
     TALLIES,
+    TOTALS,
     TXS,
     Record,
 )
@@ -114,7 +117,8 @@ def odds_of_none(graph: Graph, tx: Record, outputs: int) -> float:
 @routine
 def learn_of_none(graph: Graph, tx: Record, outputs: int, probability: float) -> None:
     if outputs <= 2:
-        learn(edit(graph, TALLIES, _tally_of_none(tx, outputs)), 0, probability)
+        memory = memory_after(read(graph, TOTALS, 1).lessons, 1.0)
+        learn(edit(graph, TALLIES, _tally_of_none(tx, outputs)), 0, probability, memory)
 
 
 @routine
@@ -135,9 +139,11 @@ def _beside_strangers(graph: Graph, tx: Record, tally: Record, value: int, ratio
 
 @routine
 def learn_from(graph: Graph, rules: Rules, tx: Record, output_id: int, now: int, probability: float) -> None:
+    lessons, share = read(graph, TOTALS, 1).lessons, commonness(graph, tx.fingerprint)
     for clue, value in enumerate(_values(graph, rules, tx, output_id, now)):
         if value != SILENT and (tx.outputs == 2 or clue == PLACE):
-            learn(edit(graph, TALLIES, _tally_of(graph, clue, tx)), value, probability)
+            memory = memory_after(lessons, share if clue in (TYPE, SPENDER, PLACE) else 1.0)
+            learn(edit(graph, TALLIES, _tally_of(graph, clue, tx)), value, probability, memory)
 
 
 @routine
@@ -146,7 +152,7 @@ def meet_stranger(graph: Graph, tx_id: int) -> None:
     before, tx = read(graph, TXS, tx_id - 1), read(graph, TXS, tx_id)
     if before.inputs and tx.inputs:
         tally = edit(graph, TALLIES, _tally(_STRANGERS, 0, before.fingerprint))
-        learn(tally, 0, 1.0 * (tx.fingerprint == before.fingerprint))
+        learn(tally, 0, 1.0 * (tx.fingerprint == before.fingerprint), SHORT_MEMORY)
 
 
 @routine
@@ -181,6 +187,14 @@ def among_neighbours(graph: Graph, tx: Record, output_id: int) -> tuple[float, b
         total += other
         equal += other == value
     return value / max(total, 1), equal > 1
+
+
+@routine
+def deliberateness(rules: Rules, output: Record) -> int:
+    """How plainly somebody chose an amount: 2 for postage, 1 if it is round, and else 0."""
+    if not rules.clues >> AMOUNT & 1:
+        return 0
+    return 2 if output.value <= POSTAGE else int(not output.votes & POWER_OF_TEN)
 
 
 @routine

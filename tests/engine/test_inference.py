@@ -1,5 +1,6 @@
 """Inferred links: what makes one, what must not, and the switches that turn them off."""
 
+import numpy as np
 import pytest
 
 from coinsieve.errors import InputError
@@ -9,6 +10,7 @@ from coinsieve.query.status import status
 from coinsieve.settings import Settings, load_settings
 from coinsieve.settings.graph import Clustering
 from coinsieve.state.decisions.tags import AddTags
+from coinsieve.state.layout import TOTALS
 from tests.chain.oracle import Tx
 from tests.engine.chains import address, chain, cluster_of, coin, outside, pay, script, tag, together, writing
 from tests.engine.oracle import assert_sound
@@ -183,3 +185,31 @@ def test_the_model_learns_how_payees_spend_with_no_cospend_to_tell_it(writer, le
     assert status(writer.store).change_lessons > lessons
     assert together(writer.store, "sender", "sender change") == is_linked
     assert not together(writer.store, "sender", "sender payee")
+
+
+def keeping(value, other, count):
+    """Transactions that pay two amounts, in either order, and co-spends that show the first to be change."""
+    for number in range(count):
+        name, place = f"{value} {number}", number % 2
+        outputs = [(f"{name} kept", value), (f"{name} paid", other)]
+        yield (tx := pay([outside(name)], *(reversed(outputs) if place else outputs)))
+        yield pay([coin(tx, place), outside(name)], ("sink", 1))
+        yield pay([coin(tx, 1 - place)], ("sink", 1))
+
+
+@pytest.mark.parametrize("chosen", [546, ROUND])
+def test_no_lessons_make_change_of_a_chosen_amount_beside_an_odd_one(writer, chosen):
+    burst = keeping(chosen, ODD, 2000)
+    writer.follow(chain(burst, [pay([outside("sender")], ("payee", chosen), ("change", ODD))]))
+    assert not together(writer.store, "sender", "payee")
+
+
+@pytest.mark.parametrize(("age", "is_misled"), [(0, True), (10**8, False)])
+def test_an_old_model_is_not_retaught_by_a_burst_of_one_program(writer, age, is_misled):
+    totals = writer.store.records(TOTALS, 1, 1)
+    totals["lessons"] = age
+    writer.store.scatter(TOTALS, np.array([1]), totals)
+    usual, burst = keeping(ODD, ODD - 63, 12_000), keeping(ODD - 63, ODD, 12_000)
+    probe = pay([outside("sender")], ("change", ODD), ("payee", ODD - 63))
+    writer.follow(chain(usual, burst, [probe]))
+    assert together(writer.store, "sender", "payee") == is_misled
