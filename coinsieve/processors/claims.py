@@ -1,32 +1,41 @@
 """Keeps each owner's record in line with its tags, at a cost that follows the change and not the owner's size."""
 
+import itertools
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 
 import numpy as np
+from numpy.typing import NDArray
 
 from coinsieve.processors.holders import REACH_PER_TAG
 from coinsieve.state.keys import Key
-from coinsieve.state.layout import OWNERS, TABLES
+from coinsieve.state.labels import addresses_with, label_record
+from coinsieve.state.layout import ADDRESSES, OWNERS, TABLES, WALLETS
 from coinsieve.state.owners import MOST_CLAIMS, Claim, Owner, Rating, claim_key, owner_of
 from coinsieve.state.writable import WritableStore
 from coinsieve.tags import RISKS, Tag
 
 _RISKY_SERVICES = ("darknet_market", "mixer")
+_COUNTED_BITS = 5
+"""Each change of an owner's reach reads all its addresses, so many tags are counted roughly."""
 
 
 def risk_bits(risks: Iterable[str]) -> int:
     return sum(1 << RISKS.index(risk) for risk in set(risks))
 
 
-def update_owners(store: WritableStore, changes: Mapping[Tag, int]) -> None:
-    """`changes` has tags without their addresses, and how many more addresses each is on."""
+def update_owners(store: WritableStore, changes: Mapping[Tag, int]) -> list[int]:
+    """`changes` has tags without their addresses, and how many more addresses each is on.
+
+    Returns the earlier owners whose reach has changed.
+    """
     by_owner: dict[str, dict[Tag, int]] = defaultdict(dict)
     for said, more in changes.items():
         if said.owner and more:
             by_owner[said.owner][said] = more
+    first_new = store.count(OWNERS)
     new = [name for name in by_owner if store.get(Key.OWNER_ID(name), int) is None]
-    for owner_id, name in enumerate(new, store.count(OWNERS)):
+    for owner_id, name in enumerate(new, first_new):
         store.put(Key.OWNER_ID(name), owner_id)
     store.extend(OWNERS, np.zeros(len(new), TABLES[OWNERS].record))
 
@@ -35,8 +44,27 @@ def update_owners(store: WritableStore, changes: Mapping[Tag, int]) -> None:
     records = store.gather(OWNERS, ids)
     records["risks"] = [risk_bits(owner.risks) for owner in owners]
     records["service"] = [owner.is_service for owner in owners]
+    old_reach = records["reach"].copy()
     records["reach"] = [_reach(owner) for owner in owners]
     store.scatter(OWNERS, ids, records)
+    return list(ids[(records["reach"] != old_reach) & (ids < first_new)].tolist())
+
+
+def misfits(store: WritableStore, owner_id: int) -> NDArray[np.int64]:
+    """An owner's tagged addresses whose wallet is its seed though beyond its reach, or the reverse."""
+    owner = owner_of(store, owner_id)
+    assert owner is not None
+    claims = owner.claims
+    if sum(count for _, count in claims) < owner.tags:
+        claims = [claim for _, claim in store.scan(claim_key(owner_id), Claim)]
+    bearers = (
+        addresses_with(store, label_record(store, each)) for each in {said.label for said, _ in claims}
+    )
+    ids = np.unique(np.fromiter(itertools.chain.from_iterable(bearers), np.int64))
+    addresses = store.gather(ADDRESSES, ids)
+    wallets, reach = store.gather(WALLETS, addresses["wallet"]), store.record(OWNERS, owner_id)["reach"]
+    is_misfit = (wallets["owner"] == owner_id) != ((reach == 0) | (wallets["size"] <= reach))
+    return ids.compress(is_misfit & (addresses["owner"] == owner_id) & (addresses["wallet"] != 0))
 
 
 def _reach(owner: Owner) -> int:
@@ -48,7 +76,8 @@ def _reach(owner: Owner) -> int:
     risks = owner.risks
     if not risks or owner.is_service or any(risk in _RISKY_SERVICES for risk in risks):
         return 0
-    return min(REACH_PER_TAG * owner.tags, 2**32 - 1)
+    step = 1 << max(0, owner.tags.bit_length() - _COUNTED_BITS)
+    return min(REACH_PER_TAG * (owner.tags - owner.tags % step), 2**32 - 1)
 
 
 def _update(store: WritableStore, owner_id: int, name: str, changes: dict[Tag, int]) -> Owner:

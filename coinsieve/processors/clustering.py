@@ -13,7 +13,15 @@ from coinsieve.processors.clusters import reweigh, wallet_of
 from coinsieve.processors.heuristics import cast_votes
 from coinsieve.processors.propagation import propagate
 from coinsieve.processors.sweeps import note_gathering
-from coinsieve.processors.wallets import merge, merge_inputs, reaches, seed, suspect_inputs, take_apart
+from coinsieve.processors.wallets import (
+    merge,
+    merge_inputs,
+    reaches,
+    seed,
+    suspect_inputs,
+    take_apart,
+    unseed,
+)
 from coinsieve.state.layout import (
     ADDRESSES,
     DOUBTFUL_COSPEND,
@@ -50,7 +58,7 @@ def split(store: WritableStore, wallets: Iterable[int]) -> None:
 
 
 def follow_owners(store: WritableStore, addresses: NDArray[np.int64], had_owner: NDArray[np.bool_]) -> None:
-    """Bring wallets into line with addresses, all seen on the chain, whose owner has just changed."""
+    """Bring wallets into line with addresses, all seen on the chain, whose owner or its reach has just changed."""
     split(store, _seed_wallets(store.graph, addresses, had_owner).tolist())
 
 
@@ -125,4 +133,6 @@ def _seed_wallets(
             to_split[at] = wallet_id
         elif reaches(graph, owner, read(graph, WALLETS, wallet_id).size):
             seed(graph, wallet_id, owner)
+        elif present:
+            unseed(graph, wallet_id)
     return to_split

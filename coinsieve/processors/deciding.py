@@ -26,6 +26,7 @@ def carry_out(
     if isinstance(decision, TagDecision):
         change = decide_on_tags(store, decision)
         screening.hindsight.after_tags(change.came, change.went, again)
+        screening.hindsight.revisit(change.reseeded, np.ones(len(change.reseeded), np.bool_), again)
         return change.happened
     if isinstance(decision, Join | Unlink):
         return _correct(store, screening.hindsight, corrections, decision, again)

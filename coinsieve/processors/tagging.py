@@ -15,8 +15,9 @@ from numpy.typing import NDArray
 from coinsieve.chain.address import parse_address
 from coinsieve.chain.block import SCRIPT, MalformedError
 from coinsieve.processors.attribution import attribute
-from coinsieve.processors.claims import risk_bits, update_owners
+from coinsieve.processors.claims import misfits, risk_bits, update_owners
 from coinsieve.processors.clustering import follow_owners
+from coinsieve.processors.evidence import address_text
 from coinsieve.processors.ledger import record_addresses
 from coinsieve.processors.risk_table import default_table, table_of
 from coinsieve.state.catalogue import EDITION_KEY, TAXONOMY_KEY, read_catalogue
@@ -43,7 +44,7 @@ from coinsieve.state.labels import (
     own_risk_table,
     page_key,
 )
-from coinsieve.state.layout import ADDRESSES
+from coinsieve.state.layout import ADDRESSES, TXS, WALLETS
 from coinsieve.state.owners import tags_of
 from coinsieve.state.writable import WritableStore
 from coinsieve.tags import Tag
@@ -56,6 +57,8 @@ class TagChange(NamedTuple):
     went: list[Tag]
     """Removed, or replaced by one that came."""
     happened: bool
+    reseeded: NDArray[np.int64]
+    """Tagged addresses whose wallet came within their owner's reach, or fell out of it."""
 
 
 @contextmanager
@@ -171,10 +174,15 @@ class _Edit:
         claims = Counter(replace(tag, address="") for tag in self._came)
         claims.subtract(Counter(replace(tag, address="") for tag in self._went))
         self._save_labels(claims)
+        reseeded = np.zeros(0, np.int64)
         if self._changed:
-            update_owners(self._store, claims)
+            owners = update_owners(self._store, claims)
             _mark_addresses(self._store, self._changed)
-        return TagChange(self._came, self._went, self._happened or bool(self._changed))
+            if owners and self._store.count(TXS) > 1:
+                reseeded = np.concatenate([misfits(self._store, owner) for owner in owners])
+            if len(reseeded):
+                follow_owners(self._store, reseeded, np.zeros(len(reseeded), np.bool_))
+        return TagChange(self._came, self._went, self._happened or bool(self._changed), reseeded)
 
     def _label(self, label: str) -> LabelRecord:
         if label not in self._labels:
@@ -253,3 +261,16 @@ def _mark_addresses(store: WritableStore, changed: dict[int, list[Tag]]) -> None
     moved = (records["owner"] != old_owners) & (records["wallet"] != 0)
     if moved.any():
         follow_owners(store, ids[moved], old_owners[moved] != 0)
+        _warn_of_outgrown(store, ids[moved & (records["risks"] & risk_bits(["sanctions"]) != 0)])
+
+
+def _warn_of_outgrown(store: WritableStore, sanctioned: NDArray[np.int64]) -> None:
+    addresses = store.gather(ADDRESSES, sanctioned)
+    is_seed = store.gather(WALLETS, addresses["wallet"])["owner"] == addresses["owner"]
+    if len(outgrown := sanctioned[~is_seed & (addresses["owner"] != 0)]):
+        log.warning(
+            "Sanctioned addresses in wallets so large that they may be a service's: %d, such as %s. "
+            "The rest of such a wallet raises no alert. If it is the party's own, tag more of it.",
+            len(outgrown),
+            address_text(store, outgrown[0]),
+        )

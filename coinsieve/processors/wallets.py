@@ -65,7 +65,7 @@ def reaches(graph: Graph, owner_id: int, size: int) -> bool:
 
 
 @routine
-def _unseed(graph: Graph, wallet: int) -> None:
+def unseed(graph: Graph, wallet: int) -> None:
     move(graph, wallet, 0)
     edit(graph, WALLETS, wallet).owner = 0
     review(graph, wallet)
@@ -81,9 +81,9 @@ def merge(graph: Graph, address: int, other: int, tx: int) -> None:
         address, other, kept_id, absorbed_id = other, address, absorbed_id, kept_id
     kept, absorbed = edit(graph, WALLETS, kept_id), edit(graph, WALLETS, absorbed_id)
     if kept.owner and not reaches(graph, kept.owner, kept.size + absorbed.size):
-        _unseed(graph, kept_id)
+        unseed(graph, kept_id)
     if absorbed.owner and not reaches(graph, absorbed.owner, kept.size + absorbed.size):
-        _unseed(graph, absorbed_id)
+        unseed(graph, absorbed_id)
     if absorbed.owner and not kept.owner:
         seed(graph, kept_id, absorbed.owner)
     if absorbed.edges or absorbed.cluster:

@@ -49,6 +49,8 @@ class Address(msgspec.Struct, frozen=True):
     """In that tie: below 1 where it is inferred."""
     wallet: str | None = None
     wallet_size: int = 0
+    wallet_outgrew_tags: bool = False
+    """The wallet is too large for this address's owner tag to label the rest of it."""
     balance: int = 0
     """Satoshis received within the covered heights, and not seen spent."""
     payments: int = 0
@@ -79,13 +81,15 @@ def address(store: Store, text: str, offset: int = 0, limit: int = 20, start: in
         itertools.islice(payments_from(store, start or record["last_output"]), offset, offset + limit)
     )
     basis, confidence = membership(store, record)
+    wallet = store.record(WALLETS, record["wallet"])
     return msgspec.structs.replace(
         said,
         cluster=cluster,
         basis=basis,
         confidence=confidence,
         wallet=address_text(store, record["wallet"]),
-        wallet_size=int(store.record(WALLETS, record["wallet"])["size"]),
+        wallet_size=int(wallet["size"]),
+        wallet_outgrew_tags=bool(record["owner"] not in (0, wallet["owner"])),
         balance=int(record["balance"]),
         payments=int(record["outputs"]),
         history=[

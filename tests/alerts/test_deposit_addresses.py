@@ -1,6 +1,7 @@
 """A culprit's tagged address may be a deposit address at an exchange that nobody has tagged."""
 
 import pytest
+from msgspec.structs import replace
 
 from coinsieve.query.addresses import address as look_up
 from coinsieve.query.screening import screen
@@ -77,3 +78,43 @@ def test_the_exchange_can_still_be_tagged(desk):
     exchange, thief = (look_up(desk.store, address(name)) for name in ("deposit 7", "thief"))
     assert (exchange.cluster.label, exchange.risks, thief.risks) == ("Exchange", (), ("theft",))
     assert thief.basis == "co-spent"
+
+
+GANG = [marked(f"other {number}", "Thief", "theft") for number in range(20)]
+AS_MARKET = replace(marked("thief", "Thief", "darknet_market"), source="another")
+
+
+@pytest.mark.parametrize("later", [GANG, [AS_MARKET]], ids=["more tags", "a market after all"])
+def test_a_wallet_follows_its_owners_reach_as_that_grows_and_shrinks(open_desk, later):
+    desk = open_desk([THIEF])
+    deposits, _ = swept(desk, 150)
+    assert look_up(desk.store, address("thief")).wallet_outgrew_tags
+    desk.tag(*later)
+    desk.finish()
+    assert look_up(desk.store, address("deposit 7")).cluster.label == "Thief"
+    assert not look_up(desk.store, address("thief")).wallet_outgrew_tags
+    assert desk.alert(deposits[1]).status == "confirmed"
+
+    desk.untag(*later)
+    desk.finish()
+    assert look_up(desk.store, address("deposit 7")).cluster.label is None
+    assert desk.alert(deposits[1]).status == "retracted"
+    desk.writer.commit()
+    assert verify(desk.store).ok
+
+
+def test_a_risk_that_an_owner_gets_later_does_not_spread_to_the_exchange(open_desk):
+    desk = open_desk([marked("thief", "Thief")])
+    deposits, _ = swept(desk, 150)
+    desk.tag(THIEF)
+    desk.finish()
+    assert look_up(desk.store, address("deposit 7")).risks == ()
+    assert [tx for tx in deposits if desk.on(tx)] == deposits[:1]
+
+
+def test_a_sanctioned_address_that_labels_no_wallet_is_named_in_a_warning(desk, caplog):
+    swept(desk, 150)
+    desk.tag(marked("victim", "Small party", "sanctions"))
+    assert not caplog.text
+    desk.tag(marked("deposit 3", "Listed party", "sanctions"))
+    assert f"1, such as {address('deposit 3')}" in caplog.text

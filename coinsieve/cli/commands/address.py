@@ -38,6 +38,12 @@ def _lines(found: Address) -> Iterator[str]:
         f"inferred, confidence {percent(found.confidence)}" if found.basis == "inferred" else found.basis,
     )
     yield field("wallet", f"{found.wallet}, of {found.wallet_size:,}")
+    if found.wallet_outgrew_tags:
+        yield field(
+            "note",
+            "its wallet may be a service's, so its tag labels no other address there. "
+            "If the wallet is its owner's, tag more of it",
+        )
     yield field("balance", format_btc(found.balance))
     yield field("payments", found.payments)
     for coin in found.history:
