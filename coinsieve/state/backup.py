@@ -7,7 +7,7 @@ from pathlib import Path
 import rocksdict
 
 from coinsieve.errors import InputError
-from coinsieve.state import database
+from coinsieve.state import batches, database
 from coinsieve.state.store import Store
 
 _FILE_BYTES = 128 * database.MEGABYTE
@@ -52,8 +52,6 @@ def _copy_keys(source: rocksdict.Rdict, copy: rocksdict.Rdict, piece: Path) -> N
     """In order, as finished table files, which makes the copy compact and checks every checksum."""
     cursor = source.iter()
     cursor.seek_to_first()
-    moving = rocksdict.IngestExternalFileOptions()
-    moving.set_move_files(True)
     while cursor.valid():
         file = rocksdict.SstFileWriter(database.options(8))
         file.open(str(piece))
@@ -61,5 +59,5 @@ def _copy_keys(source: rocksdict.Rdict, copy: rocksdict.Rdict, piece: Path) -> N
             file[cursor.key()] = cursor.value()
             cursor.next()
         file.finish()
-        copy.ingest_external_file([str(piece)], moving)
+        batches.move_in(copy, piece)
     cursor.status()

@@ -35,11 +35,22 @@ def ingest(db: rocksdict.Rdict, folder: Path, changes: Changes) -> None:
     try:
         _fill(file, changes)
         file.finish()
-        moving = rocksdict.IngestExternalFileOptions()
-        moving.set_move_files(True)
-        db.ingest_external_file([str(draft)], moving)
+        move_in(db, draft)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def move_in(db: rocksdict.Rdict, table: Path) -> None:
+    """RocksDB copies a file that it cannot link, but not where the refusal is exFAT's: "not permitted"."""
+    moving = rocksdict.IngestExternalFileOptions()
+    moving.set_move_files(True)
+    try:
+        db.ingest_external_file([str(table)], moving)
+    except Exception as error:
+        if "while link file" not in str(error):
+            raise
+        db.ingest_external_file([str(table)])
+    table.unlink(missing_ok=True)
 
 
 def _fill(target: rocksdict.WriteBatch | rocksdict.SstFileWriter, changes: Changes) -> None:

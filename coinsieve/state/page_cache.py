@@ -15,6 +15,7 @@ CACHE = np.dtype(
     [
         ("load_page", "i8"),  # the two callbacks
         ("add_frames", "i8"),
+        ("unanswered", "i8"),  # the callbacks that began and did not end well
         ("stored", "i8", len(TABLES)),  # any later page is in memory, or else blank
         ("entries", "i8"),  # the address of a hash table of ENTRY,
         ("is_changed", "i8"),  # that of a flag for each of its rows,
@@ -31,6 +32,14 @@ ENTRY = np.dtype([("number", "i8"), ("address", "i8"), ("used", "i8")])
 _ROWS_A_FRAME = 1.5
 _LARGEST_SLAB = 1 << 15
 _PIECE = 1 << 9
+
+
+@routine
+def ask(cache: Record, callback: int, a: int, b: int, c: int) -> bool:
+    """Whether a callback ran to its end. Ctrl-C can strike before its first line, so what it returns is no proof."""
+    cache.unanswered += 1
+    call(callback, a, b, c)
+    return bool(cache.unanswered == 0)
 
 
 @routine
@@ -60,7 +69,7 @@ def is_missing(cache: Record, table: int, page: int) -> bool:
 @routine
 def _claim(cache: Record, number: int) -> tuple[int, bool]:
     """The row of a page, or -1 for want of memory, and whether it has only now got its frame, which is blank."""
-    if not cache.spare and not call(cache.add_frames, 0, 0, 0):
+    if not cache.spare and not ask(cache, cache.add_frames, 0, 0, 0):
         return -1, False
     row = _row_of(_entries(cache), number)
     entry = _entries(cache)[row]
@@ -80,7 +89,7 @@ def frame_of(cache: Record, table: int, page: int, is_for_change: bool) -> int:
     if row < 0:
         return 0
     entry = _entries(cache)[row]
-    if is_new and page < cache.stored[table] and not call(cache.load_page, table, page, entry.address):
+    if is_new and page < cache.stored[table] and not ask(cache, cache.load_page, table, page, entry.address):
         return 0
     if is_for_change:
         is_changed = numba.carray(pointer(cache.is_changed), cache.rows, np.bool_)

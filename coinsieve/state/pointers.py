@@ -14,10 +14,10 @@ WORD = ir.IntType(64)
 @intrinsic  # type: ignore[untyped-decorator]
 def call(_: Any, function: Any, a: Any, b: Any, c: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        pointer = builder.inttoptr(values[0], ir.FunctionType(WORD, [WORD] * 3).as_pointer())
-        return builder.call(pointer, values[1:])
+        pointer = builder.inttoptr(values[0], ir.FunctionType(ir.VoidType(), [WORD] * 3).as_pointer())
+        builder.call(pointer, values[1:])
 
-    return types.int64(*[types.int64] * 4), generate
+    return types.none(*[types.int64] * 4), generate
 
 
 @intrinsic  # type: ignore[untyped-decorator]

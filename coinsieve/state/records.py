@@ -17,8 +17,8 @@ from numpy.typing import NDArray
 from coinsieve.chain.kernel import kernel, routine
 from coinsieve.state.keys import FIRST_PAGES
 from coinsieve.state.layout import TABLES, Record
-from coinsieve.state.page_cache import CACHE, frame_of, is_missing
-from coinsieve.state.pointers import WORD, call, copy, put_word
+from coinsieve.state.page_cache import CACHE, ask, frame_of, is_missing
+from coinsieve.state.pointers import WORD, copy, put_word
 
 SLOTS = 1 << 13
 NOTED = 1 << 10
@@ -86,7 +86,7 @@ def _find_to_change(graph: Graph, table: int, number: int, per_page: int, size: 
     address = _find(graph, table, number, per_page, size)
     if number < graph.floor[table] and graph.noted[table, number & (NOTED - 1)] != number:
         full = graph.journalled[table] == graph.journal_room[table]
-        if full and call(graph.grow_journal, table, 0, 0) == 0:
+        if full and not ask(graph.cache, graph.grow_journal, table, 0, 0):
             raise OSError
         entry = graph.journal[table] + graph.journalled[table] * (8 + size)
         put_word(entry, number)

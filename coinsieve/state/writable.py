@@ -30,7 +30,7 @@ _MOST_UNWRITTEN = 1 << 16
 """A scan goes through them all."""
 _FEW_BYTES = 8 * database.MEGABYTE
 
-_Callback = ctypes.CFUNCTYPE(*[ctypes.c_int64] * 4)
+_Callback = ctypes.CFUNCTYPE(None, *[ctypes.c_int64] * 3)
 _encode = msgspec.msgpack.Encoder().encode
 
 
@@ -43,7 +43,7 @@ class WritableStore(Store):
         self._share = cache_mb * database.MEGABYTE // 32
         """Pages get 26 of these, the indexes 4, and RocksDB 2."""
         self._undo: Undo | None = None
-        self._failure: Exception | None = None
+        self._error: BaseException | None = None
         super().__init__(folder, db, resources, 0)
         counts = self._stored_counts
         self.txids = Index(Key.TX_INDEX, super()._hints, self._share, is_empty=counts[TXS] == 1)
@@ -172,18 +172,23 @@ class WritableStore(Store):
             ctypes.memmove(frame, stored, min(len(stored), PAGE_BYTES))
 
     def _callback(self, function: Callable[[int, int, int], None]) -> int | None:
-        """Its address. An exception cannot cross compiled code: keep it, and answer 0 so that the kernel gives up."""
+        """Its address. An exception cannot cross compiled code: keep it, and leave the kernel unanswered."""
+        cache = self.graph["cache"]
 
-        def guarded(a: int, b: int, c: int) -> int:
+        def guarded(a: int, b: int, c: int) -> None:
             try:
                 function(a, b, c)
-            except Exception as error:
-                self._failure = error
-                return 0
-            return 1
+                cache["unanswered"] -= 1
+            except BaseException as error:
+                self._error = error
 
         self._callbacks.append(callback := _Callback(guarded))
         return ctypes.cast(callback, ctypes.c_void_p).value
+
+    @property
+    def _failure(self) -> BaseException | None:
+        """Only a signal can stop a callback before it is able to keep the exception."""
+        return self._error or (KeyboardInterrupt() if self.graph["cache"]["unanswered"] else None)
 
     # Steps
 
@@ -255,7 +260,7 @@ class WritableStore(Store):
 
     def spoil(self) -> None:
         """Refuse to commit from now on: what is in memory is half done."""
-        self._failure = self._failure or StoreError(f"{self.folder}: an earlier error stopped the writer.")
+        self._error = self._failure or StoreError(f"{self.folder}: an earlier error stopped the writer.")
 
     @property
     def is_spoiled(self) -> bool:

@@ -1,9 +1,11 @@
 """However small the writer's caches, and whichever way a commit takes, the store holds what was written."""
 
 import os
+import signal
 
 import numpy as np
 import pytest
+import rocksdict
 
 from coinsieve.processors import ledger
 from coinsieve.settings import Settings
@@ -136,3 +138,44 @@ def test_the_old_pages_that_a_block_needs_are_loaded_together_and_change_no_resu
         monkeypatch.setattr(ledger, name, lambda *_: None)
     assert usual < loaded_alone(tmp_path / "without") / 4
     assert len(digests) == 1
+
+
+@pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")
+def test_ctrl_c_while_a_kernel_loads_pages_stops_the_writer_and_leaves_no_blank_page(tmp_path):
+    records = random_records(np.random.default_rng(1), 200_000)
+    with WritableStore.create(tmp_path, "regtest", Settings()) as store:
+        store.extend(OUTPUTS, records)
+        store.commit()
+        store.records(OUTPUTS, 1, 1)  # compiles
+
+    def read_for_ever(store):
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0.005)
+        for _ in range(1000):
+            with store.step():
+                assert store.records(OUTPUTS, 1, len(records)).tobytes() == records.tobytes()
+
+    usual, spoiled = signal.signal(signal.SIGVTALRM, signal.default_int_handler), 0
+    try:
+        for _ in range(10):
+            with WritableStore.create(tmp_path, "regtest", Settings()) as store:
+                with pytest.raises(KeyboardInterrupt):
+                    read_for_ever(store)
+                spoiled += store.is_spoiled
+    finally:
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+        signal.signal(signal.SIGVTALRM, usual)
+    assert spoiled
+
+
+def test_a_table_is_copied_where_the_file_system_has_no_hard_links(tmp_path):
+    class OnExfat:
+        def ingest_external_file(self, paths, moving=None):
+            if moving:
+                raise Exception(f"IO error: while link file to 8.sst: {paths[0]}: Operation not permitted")
+            db.ingest_external_file(paths)
+
+    db = rocksdict.Rdict(str(tmp_path / "graph"), rocksdict.Options(raw_mode=True))
+    batches.ingest(OnExfat(), tmp_path, [(b"key", b"value")])
+    assert db[b"key"] == b"value"
+    assert [path.name for path in tmp_path.iterdir()] == ["graph"]
+    db.close()
