@@ -1,7 +1,8 @@
 """Loading the old pages that a block is about to need, many at a time. It changes speed, and no result.
 
 A miss in a kernel waits for the disk alone. Each kernel here follows the records that are at hand, as the later
-stages will, and lists the pages at which it had to stop. Those are loaded together, and it runs again.
+stages will, and lists the pages at which it had to stop. Those are loaded together, and it runs again
+for the ids that it has not yet struck out.
 """
 
 import numpy as np
@@ -33,6 +34,7 @@ def _wanted_by_coins(
     for at, tx_id in enumerate(parents):
         if not may_be_missing(graph, TXS, tx_id):
             continue
+        before = len(wanted)
         is_at_hand(graph, TRAILS, tx_id, wanted)
         if is_at_hand(graph, TXS, tx_id, wanted):
             parent = read(graph, TXS, tx_id)
@@ -44,15 +46,20 @@ def _wanted_by_coins(
             for output_id in range(first, first + count):
                 if is_at_hand(graph, OUTPUTS, output_id, wanted):
                     _follow_holder(graph, read(graph, OUTPUTS, output_id).address, wanted)
+        if len(wanted) == before:
+            parents[at] = 0
     return np.array(wanted)
 
 
 @kernel
 def _wanted_by_holders(graph: Graph, addresses: NDArray[np.uint32]) -> NDArray[np.int64]:
     wanted = [0][:0]
-    for address_id in addresses:
+    for at, address_id in enumerate(addresses):
+        before = len(wanted)
         if may_be_missing(graph, ADDRESSES, address_id):
             _follow_holder(graph, address_id, wanted)
+        if len(wanted) == before:
+            addresses[at] = 0
     return np.array(wanted)
 
 

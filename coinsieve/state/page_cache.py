@@ -16,7 +16,7 @@ CACHE = np.dtype(
         ("load_page", "i8"),  # the two callbacks
         ("add_frames", "i8"),
         ("unanswered", "i8"),  # the callbacks that began and did not end well
-        ("stored", "i8", len(TABLES)),  # any later page is in memory, or else blank
+        ("horizon", "i8", len(TABLES)),  # any page from here on is in memory, or else blank
         ("entries", "i8"),  # the address of a hash table of ENTRY,
         ("is_changed", "i8"),  # that of a flag for each of its rows,
         ("rows", "i8"),  # and their length
@@ -62,7 +62,7 @@ def is_missing(cache: Record, table: int, page: int) -> bool:
     """Whether only RocksDB has a page."""
     entries = _entries(cache)
     return bool(
-        page < cache.stored[table] and not entries[_row_of(entries, FIRST_PAGES[table] + page)]["address"]
+        page < cache.horizon[table] and not entries[_row_of(entries, FIRST_PAGES[table] + page)]["address"]
     )
 
 
@@ -89,7 +89,7 @@ def frame_of(cache: Record, table: int, page: int, is_for_change: bool) -> int:
     if row < 0:
         return 0
     entry = _entries(cache)[row]
-    if is_new and page < cache.stored[table] and not ask(cache, cache.load_page, table, page, entry.address):
+    if is_new and page < cache.horizon[table] and not ask(cache, cache.load_page, table, page, entry.address):
         return 0
     if is_for_change:
         is_changed = numba.carray(pointer(cache.is_changed), cache.rows, np.bool_)
@@ -101,7 +101,8 @@ def frame_of(cache: Record, table: int, page: int, is_for_change: bool) -> int:
 class PageCache:
     """Owns the memory to which a record of type CACHE points."""
 
-    def __init__(self, cache: Record, size: int) -> None:
+    def __init__(self, cache: Record, counts: list[int], size: int) -> None:
+        cache["horizon"] = [-(-count // table.per_page) for count, table in zip(counts, TABLES, strict=True)]
         self._cache = cache
         self._most = size // (PAGE_BYTES + round(_ROWS_A_FRAME * ENTRY.itemsize))
         self._slabs: list[NDArray[np.uint8]] = []
@@ -109,12 +110,6 @@ class PageCache:
         self._entries, self._is_changed = np.zeros(0, ENTRY), np.zeros(0, np.bool_)
         self._free = np.zeros(0, np.int64)
         self.add_frames()
-
-    def note_stored(self, counts: list[int]) -> None:
-        """Call it at the start, and whenever pages have gone."""
-        self._cache["stored"] = [
-            -(-count // table.per_page) for count, table in zip(counts, TABLES, strict=True)
-        ]
 
     def add_frames(self) -> None:
         count = min(max(64, self._frames), _LARGEST_SLAB, max(64, self._most // 16))
@@ -167,7 +162,7 @@ class PageCache:
 
     def _rebuild(self, rows: int, used_since: int) -> None:
         entries, is_changed = np.zeros(rows, ENTRY), np.zeros(rows, np.bool_)
-        freed = _move_entries(self._entries, self._is_changed, entries, is_changed, used_since)
+        freed = _move_entries(self._cache, self._entries, self._is_changed, entries, is_changed, used_since)
         self._entries, self._is_changed = entries, is_changed
         self._cache["entries"], self._cache["is_changed"] = entries.ctypes.data, is_changed.ctypes.data
         self._cache["rows"] = rows
@@ -196,6 +191,7 @@ def _copied(frames: NDArray[np.int64], size: int) -> NDArray[np.uint8]:
 
 @kernel
 def _move_entries(
+    cache: Record,
     old: NDArray[np.void],
     was_changed: NDArray[np.bool_],
     new: NDArray[np.void],
@@ -212,4 +208,6 @@ def _move_entries(
         elif entry.address:
             freed[count] = entry.address
             count += 1
+            table, page = divmod(entry.number, FIRST_PAGES[1])
+            cache.horizon[table] = max(cache.horizon[table], page + 1)
     return freed[:count]

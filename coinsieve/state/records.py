@@ -136,7 +136,7 @@ def append(graph: Graph, table: int) -> int:
 
 @routine
 def may_be_missing(graph: Graph, table: int, number: int) -> bool:
-    return bool(0 < number < graph.cache.stored[table] * graph.per_page[table])
+    return bool(0 < number < graph.cache.horizon[table] * graph.per_page[table])
 
 
 @routine

@@ -53,8 +53,7 @@ class WritableStore(Store):
         self._history = History(self.get(Key.HISTORY(), dict[int, int]) or {})
 
         self.graph = new_graph(counts)
-        self._cache = PageCache(self.graph["cache"], 26 * self._share)
-        self._cache.note_stored(counts)
+        self._cache = PageCache(self.graph["cache"], counts, 26 * self._share)
         self._journal = Journal(self.graph)
         self._callbacks: list[object] = []
         self.graph["cache"]["load_page"] = self._callback(self._load_into)
@@ -280,7 +279,6 @@ class WritableStore(Store):
 
     def _trim(self) -> None:
         if self._cache.trim():
-            self._cache.note_stored(self._stored_counts)
             self.graph["slots"] = 0
 
     def _write_batch(self) -> None:
