@@ -8,6 +8,7 @@ from typing import Literal
 import msgspec
 
 from coinsieve.alerts import Coverage
+from coinsieve.chain.joint import Joint
 from coinsieve.errors import InputError
 from coinsieve.processors.evidence import address_text, coverage, txid_text
 from coinsieve.query.clusters import ClusterSummary, addresses_of, summary_of
@@ -187,7 +188,27 @@ def _heuristics(store: Store, edge: Record) -> list[str]:
     outputs = store.records(OUTPUTS, tx["first_output"], tx["outputs"])
     output = outputs[outputs["address"] == edge["address"][1]][0]
     names = votes_of(output) + ["fingerprint"] * int(output["same_fingerprint"] == 1)
-    return [name for name in names if getattr(store.meta.clustering, name.replace(" ", "_"))]
+    silent = _silent(store, tx, output)
+    return [
+        name
+        for name in names
+        if name not in silent and getattr(store.meta.clustering, name.replace(" ", "_"))
+    ]
+
+
+def _silent(store: Store, tx: Record, output: Record) -> set[str]:
+    """The heuristics that had nothing to judge. They rule nothing out, so their votes are no evidence."""
+    silent = set()
+    if tx["inputs"] == 1 or tx["outputs"] == 1:
+        silent.add("optimal change")
+    if tx["outputs"] == 1:
+        silent.add("power of ten")
+    if not output["spender"] or store.record(TXS, output["spender"])["joint"] not in (
+        Joint.NONE,
+        Joint.PAYJOIN,
+    ):
+        silent |= {"locktime", "peeling chain"}
+    return silent
 
 
 def _within_wallet(store: Store, first: int, second: int) -> list[Link]:

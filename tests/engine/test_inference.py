@@ -213,3 +213,16 @@ def test_an_old_model_is_not_retaught_by_a_burst_of_one_program(writer, age, is_
     probe = pay([outside("sender")], ("change", ODD), ("payee", ODD - 63))
     writer.follow(chain(usual, burst, [probe]))
     assert together(writer.store, "sender", "payee") == is_misled
+
+
+def test_why_names_no_heuristic_that_had_nothing_to_judge(writer):
+    blocks = chain(
+        [tx := pay([outside("sender")], ("old payee", ROUND), ("change", ODD))],
+        [pay([coin(tx, 1)], ("sink", 1))],
+    )
+    named = []
+    for block in blocks:
+        writer.follow([block])
+        named.append(why(writer.store, address("sender"), address("change")).links[0].heuristics)
+    on_arrival = ["address type", "fresh address", "power of ten"]
+    assert named == [on_arrival, [*on_arrival, "locktime", "fingerprint"]]
