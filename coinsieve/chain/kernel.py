@@ -70,12 +70,12 @@ def kernel(function: Function) -> Function:
     return cast(Function, compiled)
 
 
-def routine(function: Function) -> Function:
+def routine(function: Function, is_inlined: bool = False) -> Function:
     """Compile a function that only compiled code calls.
 
     Its integer arguments are widened to int64, so that it compiles once, not once for each mix of widths.
     """
-    compiled = numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True)(function)
+    compiled = numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=is_inlined)(function)
     template = compiled.get_call_template
 
     def widened(arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
@@ -87,3 +87,8 @@ def routine(function: Function) -> Function:
 
     compiled.get_call_template = widened
     return cast(Function, compiled)
+
+
+def inlined(function: Function) -> Function:
+    """A routine that becomes part of each caller, whatever the compiler makes of its size."""
+    return routine(function, is_inlined=True)

@@ -14,7 +14,7 @@ from numba import types
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
-from coinsieve.chain.kernel import kernel, routine
+from coinsieve.chain.kernel import inlined, kernel, routine
 from coinsieve.state.keys import FIRST_PAGES
 from coinsieve.state.layout import TABLES, Record
 from coinsieve.state.page_cache import CACHE, ask, frame_of, is_missing
@@ -67,9 +67,9 @@ def _page_of(number: int, per_page: int) -> int:
     return int(np.int64(np.uint64(number) // np.uint64(per_page)))  # unsigned, it needs no care for rounding
 
 
-@routine
+@inlined
 def _find(graph: Graph, table: int, number: int, per_page: int, size: int) -> int:
-    """A record's address. It is small enough to be inlined, and its table's measures then fold away."""
+    """A record's address. In each caller, the table's measures fold away."""
     page = _page_of(number, per_page)
     slot = page & (SLOTS - 1)
     if graph.slots[table, slot, 0] >> 1 != page + 1 and not _map(graph, table, page, False):
