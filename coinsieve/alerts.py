@@ -50,7 +50,8 @@ class Reason(msgspec.Struct, frozen=True):
     severity: str
     exposure: Exposure | None = None
     kind: str = "exposure"
-    """Or the name of a pattern, "deposit", "withdrawal", "watchlist", "model", "coinjoin", "batch" or "coverage"."""
+    """Or the name of a pattern, "deposit", "withdrawal", "watchlist", "model", "coinjoin", "batch" or "coverage".
+    A screened address may also have "tag" or "wallet"."""
     withdrawn: bool = False
     """Its tag has since been removed."""
 

@@ -7,6 +7,7 @@ import msgspec
 RISKS = ("sanctions", "terrorism", "child_abuse", "ransomware", "theft", "darknet_market", "scam", "mixer")
 """The categories that exposure follows. Stores hold them as bits, in this order."""
 
+SANCTIONS = RISKS.index("sanctions")
 SEVERITIES = ("low", "medium", "high", "critical")
 """In rising order."""
 

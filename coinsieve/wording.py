@@ -21,3 +21,10 @@ def heights(coverage: Coverage) -> str:
         return "no blocks"
     gaps = f", less {coverage.missing_blocks:,} missing" if coverage.missing_blocks else ""
     return f"blocks {coverage.first} to {coverage.last}{gaps}"
+
+
+def outgrown(party: str) -> str:
+    return (
+        f"Its wallet holds an address of {party}, but is so large that it may be a service's, with that party "
+        "as a customer. If the wallet is the party's own, tag more of it."
+    )

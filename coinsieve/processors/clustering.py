@@ -16,6 +16,7 @@ from coinsieve.processors.sweeps import note_gathering
 from coinsieve.processors.wallets import (
     merge,
     merge_inputs,
+    note_outgrown,
     reaches,
     seed,
     suspect_inputs,
@@ -135,4 +136,6 @@ def _seed_wallets(
             seed(graph, wallet_id, owner)
         elif present:
             unseed(graph, wallet_id)
+        else:
+            note_outgrown(graph, wallet_id, owner)
     return to_split

@@ -32,9 +32,9 @@ from coinsieve.state.layout import (
 )
 from coinsieve.state.records import Graph, append, edit, read
 from coinsieve.state.writable import WritableStore
+from coinsieve.tags import SANCTIONS
 
 RISK_COUNT = 8
-SANCTIONS = 0
 LONGEST_PEEL = 250
 """Along a peel chain the funds stay in one hand, so exposure goes on to this many hops, past the usual limit."""
 RECEIVED, INHERITED, SENT = range(3)

@@ -43,6 +43,8 @@ class Holders(NamedTuple):
     is_busy: NDArray[np.bool_]
     is_large: NDArray[np.bool_]
     """Its wallet is large for its owner's few tags."""
+    outgrown: NDArray[np.uint32]
+    """An owner with a tag in its wallet, which is too large to be labelled by it and has no other."""
 
 
 def holders(store: Store, address_ids: Ids) -> Holders:
@@ -65,6 +67,7 @@ def holders_of(store: Store, addresses: NDArray[np.void]) -> Holders:
         (addresses["service"] != 0) | ((owners["service"] != 0) & (basis != INFERRED)),
         np.maximum(addresses["outputs"], wallets["size"]) >= store.meta.exposure.service_size,
         (owners["reach"] != 0) & (wallets["size"] > owners["reach"] // REACH_PER_TAG * FIRM_PER_TAG),
+        np.where(wallets["owner"], 0, wallets["outgrown"]),
     )
 
 

@@ -10,7 +10,6 @@ from coinsieve.alerts import Exposure, Reason, format_btc
 from coinsieve.chain.joint import COINJOINS
 from coinsieve.processors.customers import OwnCoins, own_coins
 from coinsieve.processors.evidence import Evidence, Row, address_text, standing_rows
-from coinsieve.processors.exposure import SANCTIONS
 from coinsieve.processors.patterns import PATTERNS, find_patterns
 from coinsieve.processors.relevance import IF_GRAVE, NOTABLE, relevance
 from coinsieve.processors.rules import (
@@ -26,6 +25,7 @@ from coinsieve.processors.rules import (
 from coinsieve.settings.alerts import Alerting
 from coinsieve.state.layout import INFERRED, TXS
 from coinsieve.state.writable import WritableStore
+from coinsieve.tags import SANCTIONS
 from coinsieve.wording import counted
 
 

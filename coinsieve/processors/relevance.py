@@ -6,12 +6,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from coinsieve.chain.kernel import kernel, routine
-from coinsieve.processors.exposure import SANCTIONS, holder_of
+from coinsieve.processors.exposure import holder_of
 from coinsieve.processors.patterns import pays_service
 from coinsieve.settings.alerts import Alerting
 from coinsieve.state.layout import INFERRED, OUTPUTS, TXS, Record
 from coinsieve.state.records import Graph, read
 from coinsieve.state.writable import WritableStore
+from coinsieve.tags import SANCTIONS
 
 IGNORED, IF_GRAVE, NOTABLE = range(3)
 BATCH_OUTPUTS = 10

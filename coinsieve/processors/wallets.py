@@ -29,6 +29,7 @@ from coinsieve.state.layout import (
     WALLETS,
 )
 from coinsieve.state.records import Graph, append, edit, read
+from coinsieve.tags import SANCTIONS
 
 DOUBTFUL_WEIGHT = 40
 
@@ -67,8 +68,18 @@ def reaches(graph: Graph, owner_id: int, size: int) -> bool:
 @routine
 def unseed(graph: Graph, wallet: int) -> None:
     move(graph, wallet, 0)
+    note_outgrown(graph, wallet, read(graph, WALLETS, wallet).owner)
     edit(graph, WALLETS, wallet).owner = 0
     review(graph, wallet)
+
+
+@routine
+def note_outgrown(graph: Graph, wallet_id: int, owner_id: int) -> None:
+    """Of several such owners, a wallet remembers the first, unless a later one is sanctioned."""
+    if owner_id:
+        wallet = edit(graph, WALLETS, wallet_id)
+        if not wallet.outgrown or read(graph, OWNERS, owner_id).risks >> SANCTIONS & 1:
+            wallet.outgrown = owner_id
 
 
 @routine
@@ -84,6 +95,7 @@ def merge(graph: Graph, address: int, other: int, tx: int) -> None:
         unseed(graph, kept_id)
     if absorbed.owner and not reaches(graph, absorbed.owner, kept.size + absorbed.size):
         unseed(graph, absorbed_id)
+    note_outgrown(graph, kept_id, absorbed.outgrown)
     if absorbed.owner and not kept.owner:
         seed(graph, kept_id, absorbed.owner)
     if absorbed.edges or absorbed.cluster:
@@ -142,7 +154,7 @@ def _hang_tree(graph: Graph, address: int, parent: int, tx: int) -> None:
 def _dissolve(graph: Graph, wallet_id: int) -> None:
     """End a wallet that is a cluster by itself. It keeps its place in the queue, where it is passed over."""
     wallet = edit(graph, WALLETS, wallet_id)
-    wallet.size = wallet.owner = wallet.edges = wallet.total = wallet.own = wallet.rival = 0
+    wallet.size = wallet.owner = wallet.outgrown = wallet.edges = wallet.total = wallet.own = wallet.rival = 0
     totals = edit(graph, TOTALS, 1)
     totals.wallets -= 1
     totals.clusters -= 1

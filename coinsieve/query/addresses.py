@@ -3,16 +3,17 @@
 import itertools
 
 import msgspec
+import numpy as np
 
 from coinsieve.alerts import Coverage
 from coinsieve.errors import InputError
 from coinsieve.processors.evidence import address_text, coverage, txid_text
-from coinsieve.processors.holders import payments_from
+from coinsieve.processors.holders import holders, payments_from
 from coinsieve.query.clusters import ClusterSummary, summary_of
 from coinsieve.query.membership import Tie, membership
 from coinsieve.query.names import find_address
 from coinsieve.state.layout import ADDRESSES, OUTPUTS, TXS, WALLETS
-from coinsieve.state.owners import tags_of
+from coinsieve.state.owners import owner_of, tags_of
 from coinsieve.state.store import Store
 from coinsieve.tags import RISKS, Tag
 
@@ -49,8 +50,8 @@ class Address(msgspec.Struct, frozen=True):
     """In that tie: below 1 where it is inferred."""
     wallet: str | None = None
     wallet_size: int = 0
-    wallet_outgrew_tags: bool = False
-    """The wallet is too large for this address's owner tag to label the rest of it."""
+    wallet_outgrew: str | None = None
+    """A risky party with a tagged address in the wallet, which is so large that the party may be a mere customer."""
     balance: int = 0
     """Satoshis received within the covered heights, and not seen spent."""
     payments: int = 0
@@ -81,15 +82,15 @@ def address(store: Store, text: str, offset: int = 0, limit: int = 20, start: in
         itertools.islice(payments_from(store, start or record["last_output"]), offset, offset + limit)
     )
     basis, confidence = membership(store, record)
-    wallet = store.record(WALLETS, record["wallet"])
+    outgrown = owner_of(store, holders(store, np.array([address_id])).outgrown[0])
     return msgspec.structs.replace(
         said,
         cluster=cluster,
         basis=basis,
         confidence=confidence,
         wallet=address_text(store, record["wallet"]),
-        wallet_size=int(wallet["size"]),
-        wallet_outgrew_tags=bool(record["owner"] not in (0, wallet["owner"])),
+        wallet_size=int(store.record(WALLETS, record["wallet"])["size"]),
+        wallet_outgrew=outgrown.label if outgrown else None,
         balance=int(record["balance"]),
         payments=int(record["outputs"]),
         history=[

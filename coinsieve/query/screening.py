@@ -32,8 +32,8 @@ from coinsieve.settings.alerts import Alerting
 from coinsieve.state.layout import ADDRESSES, EXPOSURES, INFERRED, OUTPUTS, TABLES, TAGGED, TXS
 from coinsieve.state.owners import owner_of, tags_of
 from coinsieve.state.store import Store
-from coinsieve.tags import RISKS
-from coinsieve.wording import percent
+from coinsieve.tags import RISKS, SANCTIONS
+from coinsieve.wording import outgrown, percent
 
 BATCH = 16_000
 """So that the pages of its addresses fit into a reader's cache."""
@@ -42,15 +42,14 @@ PAYMENTS_AT_ONCE = 20_000
 FEW_PAYMENTS = 8
 MOST_PAYMENTS = 1000
 """The payments to one address that are read, newest first."""
-SANCTIONS = RISKS.index("sanctions")
 
 
 class Rating(msgspec.Struct, frozen=True):
     address: str
     """As it was given."""
     risk: str
-    """A severity; "none found"; "unknown" if the covered heights do not show the address, or only some of
-    its payments were read; or "invalid"."""
+    """A severity; "none found"; "unknown" if the covered heights do not show the address, only some of
+    its payments were read, or its wallet outgrew a risky party's tags; or "invalid"."""
     coverage: Coverage
     reasons: list[Reason] = []
     label: str = ""
@@ -123,7 +122,7 @@ class _Group:
         store, held, currency = self._store, self._held, self._rules.currency
         covered, tip = coverage(store), store.block(-1 if store.height is None else store.height)
         price = price_at(store, currency, tip.time) if tip else None
-        owners = {owner: owner_of(store, owner) for owner in np.unique(held.owner).tolist()}
+        owners = {owner: owner_of(store, owner) for owner in np.union1d(held.owner, held.outgrown).tolist()}
         shares = np.where(self._received > 0, self._untraced / np.maximum(self._received, 1), 1).round(2)
         is_tagged = (held.addresses["risks"] | held.addresses["service"] | held.addresses["owner"]) != 0
         columns = (
@@ -134,14 +133,18 @@ class _Group:
             held.risks,
             held.owner,
             is_tagged,
+            held.outgrown,
         )
         for place, facts in enumerate(zip(*(column.tolist() for column in columns), strict=True)):
-            payments, read, received, share, risks, owner_id, has_tag = facts
+            payments, read, received, share, risks, owner_id, has_tag, outgrown_id = facts
             reasons = self._reasons(place) if risks or place in self._rows else []
             owner, tags = owners[owner_id], tags_of(store, self._ids[place]) if has_tag else []
             label = tags[0].label if tags else owner.label if owner else ""
             label += " (inferred)" * bool(label and not tags and held.basis[place] == INFERRED)
             risk = reasons[0].severity if reasons else "none found" if 0 < payments == read else "unknown"
+            if (party := owners[outgrown_id]) and not has_tag:
+                risk = risk if reasons else "unknown"
+                reasons.append(Reason(outgrown(party.label), "low", kind="wallet"))
             money = worth(int(received), price, currency)
             yield Rating("", risk, covered, reasons, label, payments, read, int(received), money, share)
 

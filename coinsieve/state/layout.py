@@ -139,6 +139,7 @@ WALLETS = _table(  # a wallet has the id of the address that names it
     "wallets",
     ("size", "u4"),  # 0 if that address names no wallet
     ("owner", "u4"),  # makes it a fixed seed
+    ("outgrown", "u4"),  # an owner with a tag in it, for whose reach it is too large
     ("cluster", "u4"),  # its label; 0 for a label that it shares with none
     ("before", "u4"),  # its neighbours in the cluster's list
     ("after", "u4"),

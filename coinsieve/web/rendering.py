@@ -13,7 +13,7 @@ from coinsieve.alerts import Coverage
 from coinsieve.processors.evidence import describe
 from coinsieve.tags import SEVERITIES
 from coinsieve.web import pictures, wording
-from coinsieve.wording import counted, heights, percent
+from coinsieve.wording import counted, heights, outgrown, percent
 
 Visit = Request[Any, Any, Any]
 Html = Response[Any]
@@ -39,7 +39,7 @@ _templates.filters |= {
     spelling.__name__: spelling
     for spelling in (
         *(wording.btc, wording.date, wording.number, wording.path),
-        *(wording.short, wording.words, counted, heights, percent, describe),
+        *(wording.short, wording.words, counted, heights, outgrown, percent, describe),
     )
 }
 _templates.filters["fields"] = msgspec.structs.asdict

@@ -7,7 +7,7 @@ from coinsieve.query.addresses import address as look_up
 from coinsieve.query.screening import screen
 from coinsieve.query.verify import verify
 from tests.alerts.desk import BTC, THIEF, marked, send
-from tests.engine.chains import address, coin, pay
+from tests.engine.chains import address, coin, pay, tag
 
 
 def swept(desk, customers):
@@ -34,7 +34,7 @@ def test_a_tag_does_not_spread_to_the_exchange_that_sweeps_its_address(open_desk
     exchange, thief = (look_up(desk.store, address(name)) for name in ("deposit 7", "thief"))
     assert (exchange.cluster.label, exchange.risks, thief.risks) == (None, (), ("theft",))
     rated = screen(desk.store, map(address, ("customer 7", "deposit 7", "thief")))
-    assert [each.risk for each in rated] == ["none found", "none found", "high"]
+    assert [each.risk for each in rated] == ["none found", "unknown", "high"]
     desk.writer.commit()
     assert verify(desk.store).digest
 
@@ -88,11 +88,11 @@ AS_MARKET = replace(marked("thief", "Thief", "darknet_market"), source="another"
 def test_a_wallet_follows_its_owners_reach_as_that_grows_and_shrinks(open_desk, later):
     desk = open_desk([THIEF])
     deposits, _ = swept(desk, 150)
-    assert look_up(desk.store, address("thief")).wallet_outgrew_tags
+    assert look_up(desk.store, address("thief")).wallet_outgrew == "Thief"
     desk.tag(*later)
     desk.finish()
     assert look_up(desk.store, address("deposit 7")).cluster.label == "Thief"
-    assert not look_up(desk.store, address("thief")).wallet_outgrew_tags
+    assert not look_up(desk.store, address("thief")).wallet_outgrew
     assert desk.alert(deposits[1]).status == "confirmed"
 
     desk.untag(*later)
@@ -118,3 +118,22 @@ def test_a_sanctioned_address_that_labels_no_wallet_is_named_in_a_warning(desk, 
     assert not caplog.text
     desk.tag(marked("deposit 3", "Listed party", "sanctions"))
     assert f"1, such as {address('deposit 3')}" in caplog.text
+
+
+@pytest.mark.parametrize("tags_first", [True, False])
+def test_an_address_that_was_spent_with_a_sanctioned_one_is_not_screened_as_clean(open_desk, tags_first):
+    listed = tag("deposit 99", "Listed", "sanctions")
+    desk = open_desk([listed] * tags_first)
+    deposits = [send(f"customer {number}", (f"deposit {number}", BTC)) for number in range(150)]
+    desk.mine(*deposits)
+    desk.mine(pay([coin(each, 0) for each in deposits], ("cold", 150 * BTC)))
+    desk.tag(listed)
+    desk.finish()
+    (rating,) = screen(desk.store, [address("deposit 7")])
+    assert rating.risk == "unknown"
+    assert "holds an address of Listed" in rating.reasons[0].text
+    assert look_up(desk.store, address("deposit 7")).wallet_outgrew == "Listed"
+
+    desk.untag(listed)
+    desk.finish()
+    assert [each.risk for each in screen(desk.store, [address("deposit 7")])] == ["none found"]

@@ -8,7 +8,7 @@ from coinsieve.cli.options import as_json, paged, with_store
 from coinsieve.cli.terminal import date, field, show, tag_text
 from coinsieve.query.addresses import Address, address
 from coinsieve.state.store import Store
-from coinsieve.wording import heights, percent
+from coinsieve.wording import heights, outgrown, percent
 
 
 @click.command("address")
@@ -38,12 +38,8 @@ def _lines(found: Address) -> Iterator[str]:
         f"inferred, confidence {percent(found.confidence)}" if found.basis == "inferred" else found.basis,
     )
     yield field("wallet", f"{found.wallet}, of {found.wallet_size:,}")
-    if found.wallet_outgrew_tags:
-        yield field(
-            "note",
-            "its wallet may be a service's, so its tag labels no other address there. "
-            "If the wallet is its owner's, tag more of it",
-        )
+    if found.wallet_outgrew:
+        yield field("note", outgrown(found.wallet_outgrew))
     yield field("balance", format_btc(found.balance))
     yield field("payments", found.payments)
     for coin in found.history:
