@@ -5,7 +5,6 @@ import pickle
 import subprocess
 import sys
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 
 from coinsieve.chain.block import MalformedError, RawBlock
@@ -63,20 +62,10 @@ def decoder() -> Iterator[Decode]:
             child.kill()
 
 
-def _read_ahead(blocks: Iterator[RawBlock]) -> Iterator[RawBlock]:
-    """The disk and the unpacking of a file let go of Python's lock, so they can run beside the decoding."""
-    with ThreadPoolExecutor(1) as reader:
-        coming = reader.submit(next, blocks, None)
-        while block := coming.result():
-            coming = reader.submit(next, blocks, None)
-            yield block
-
-
 def _answers() -> Iterator[Decoded | InputError | None]:
     load_kernels()
-    sys.setswitchinterval(1e-4)  # unpacking wants the lock back every few kilobytes
     try:
-        yield from map(decoded, _read_ahead(iter(pickle.load(sys.stdin.buffer))))
+        yield from map(decoded, pickle.load(sys.stdin.buffer))
     except InputError as error:
         yield error
     yield None
