@@ -210,10 +210,7 @@ SCORES = _table("scores", ("score", "f4"), digested=False)  # by transaction id
 
 TRAILS = _table(  # by transaction id: what the classifier saw on its arrival that later blocks would change
     "trails",
-    (
-        "opinion",
-        "u1",
-    ),  # the score before the sender's own tags are counted, as log-odds: see models.opinions
+    ("opinion", "u1"),  # the log-odds before the sender's own tags count: see models.opinions
     ("drivers", "u1", 3),  # what raised a high score most: see processors.feature_words
     ("marks", "u1", 14),  # see processors.trails
     digested=False,

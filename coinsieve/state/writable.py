@@ -4,7 +4,7 @@ import ctypes
 import heapq
 import itertools
 import secrets
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, Self
@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 from coinsieve.errors import InputError, StoreError
 from coinsieve.settings import Settings
 from coinsieve.state import batches, database
+from coinsieve.state.callbacks import Callbacks
 from coinsieve.state.hashing import SALT_BYTES
 from coinsieve.state.index import ID, Index
 from coinsieve.state.journal import History, Journal, Undo
@@ -30,7 +31,6 @@ _MOST_UNWRITTEN = 1 << 16
 """A scan goes through them all."""
 _FEW_BYTES = 8 * database.MEGABYTE
 
-_Callback = ctypes.CFUNCTYPE(None, *[ctypes.c_int64] * 3)
 _encode = msgspec.msgpack.Encoder().encode
 
 
@@ -43,7 +43,7 @@ class WritableStore(Store):
         self._share = cache_mb * database.MEGABYTE // 32
         """Pages get 26 of these, the indexes 4, and RocksDB 2."""
         self._undo: Undo | None = None
-        self._error: BaseException | None = None
+        self._spoilage: StoreError | None = None
         super().__init__(folder, db, resources, 0)
         counts = self._stored_counts
         self.txids = Index(Key.TX_INDEX, super()._hints, self._share, is_empty=counts[TXS] == 1)
@@ -55,10 +55,10 @@ class WritableStore(Store):
         self.graph = new_graph(counts)
         self._cache = PageCache(self.graph["cache"], counts, 26 * self._share)
         self._journal = Journal(self.graph)
-        self._callbacks: list[object] = []
-        self.graph["cache"]["load_page"] = self._callback(self._load_into)
-        self.graph["cache"]["add_frames"] = self._callback(lambda *_: self._cache.add_frames())
-        self.graph["grow_journal"] = self._callback(lambda table, *_: self._journal.grow(table))
+        self._callbacks = Callbacks(self.graph["cache"])
+        self.graph["cache"]["load_page"] = self._callbacks.address_of(self._load_into)
+        self.graph["cache"]["add_frames"] = self._callbacks.address_of(lambda *_: self._cache.add_frames())
+        self.graph["grow_journal"] = self._callbacks.address_of(lambda table, *_: self._journal.grow(table))
         self._counts = self.graph["count"]
 
     @classmethod
@@ -170,24 +170,9 @@ class WritableStore(Store):
         if stored := self._load_page(table, page):
             ctypes.memmove(frame, stored, min(len(stored), PAGE_BYTES))
 
-    def _callback(self, function: Callable[[int, int, int], None]) -> int | None:
-        """Its address. An exception cannot cross compiled code: keep it, and leave the kernel unanswered."""
-        cache = self.graph["cache"]
-
-        def guarded(a: int, b: int, c: int) -> None:
-            try:
-                function(a, b, c)
-                cache["unanswered"] -= 1
-            except BaseException as error:
-                self._error = error
-
-        self._callbacks.append(callback := _Callback(guarded))
-        return ctypes.cast(callback, ctypes.c_void_p).value
-
     @property
     def _failure(self) -> BaseException | None:
-        """Only a signal can stop a callback before it is able to keep the exception."""
-        return self._error or (KeyboardInterrupt() if self.graph["cache"]["unanswered"] else None)
+        return self._callbacks.failure or self._spoilage
 
     # Steps
 
@@ -259,7 +244,7 @@ class WritableStore(Store):
 
     def spoil(self) -> None:
         """Refuse to commit from now on: what is in memory is half done."""
-        self._error = self._failure or StoreError(f"{self.folder}: an earlier error stopped the writer.")
+        self._spoilage = StoreError(f"{self.folder}: an earlier error stopped the writer.")
 
     @property
     def is_spoiled(self) -> bool:
