@@ -6,9 +6,9 @@ import sys
 
 SCRIPT = """
 import numpy as np
-from coinsieve.state.index import _move_entries
-_move_entries(np.zeros((2, 4), np.uint32), np.zeros((4, 4), np.uint32), 1)
-print(sum(_move_entries.stats.cache_hits.values()))
+from coinsieve.state.index import _claim_rows
+_claim_rows(np.zeros((4, 4), np.uint32), np.ones((1, 3), np.uint32))
+print(sum(_claim_rows.stats.cache_hits.values()))
 """
 
 

@@ -1,6 +1,7 @@
 """`coinsieve run` on a live simulated node, with a mempool, reorgs, queries, verdicts and a webhook."""
 
 import logging
+import os
 import re
 import time
 from collections import Counter
@@ -35,6 +36,8 @@ RATE = 8
 SAMPLES = 60
 SLACK_MB, SLACK_FILES, MOST_WAITING = 24, 12, 50
 """Between the middle third and the last. RocksDB's write buffer comes and goes, and so do its table files."""
+PRELOAD = "import sys\nif 'run' in sys.orig_argv: import coinsieve.models.online"
+"""The writer would load river at its first lesson, whenever that came, and grow by it once."""
 
 
 class Sample(NamedTuple):
@@ -83,7 +86,9 @@ def drill(folder, seed, seconds, history):
             connect(block := next(future))
         inbox.submit(data, AddTags(tags[::2]))
         late_tags = tags[1::2]
+        (folder / "sitecustomize.py").write_text(PRELOAD)
         environment = {
+            "PYTHONPATH": os.pathsep.join([str(folder), str(Path(__file__).parents[2])]),
             "COINSIEVE_CACHE_MB": str(CACHE_MB),
             "COINSIEVE_NODE_USER": node.user,
             "COINSIEVE_NODE_PASSWORD": node.password,
