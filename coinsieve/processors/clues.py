@@ -27,7 +27,7 @@ from coinsieve.models.change import (
     likelihood_ratio,
     memory_after,
 )
-from coinsieve.processors.heuristics import FINGERPRINTS, RETURNS_CHANGE, SPENT_JOINTLY, grade_of
+from coinsieve.processors.heuristics import FINGERPRINTS, RETURNS_CHANGE, grade_of
 from coinsieve.settings.graph import Clustering
 from coinsieve.state.layout import (
     ADDRESS_TYPE,
@@ -37,6 +37,7 @@ from coinsieve.state.layout import (
     OPTIMAL_CHANGE,
     OUTPUTS,
     POWER_OF_TEN,
+    SPENT_JOINTLY,
     TALLIES,
     TOTALS,
     TXS,

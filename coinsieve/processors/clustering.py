@@ -5,12 +5,12 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import NDArray
 
-from coinsieve.chain.joint import LAST_COINJOIN, Joint
+from coinsieve.chain.joint import Joint
 from coinsieve.chain.kernel import kernel
 from coinsieve.processors.change import weigh_again, weigh_change
 from coinsieve.processors.clues import TALLY_COUNT, Rules, meet_stranger, rules_of
 from coinsieve.processors.clusters import reweigh, wallet_of
-from coinsieve.processors.heuristics import cast_votes
+from coinsieve.processors.heuristics import cast_votes, is_coinjoin
 from coinsieve.processors.propagation import propagate
 from coinsieve.processors.sweeps import note_gathering
 from coinsieve.processors.wallets import (
@@ -79,7 +79,7 @@ def _take_evidence(graph: Graph, first_tx: int, joints: NDArray[np.uint8], rules
     for tx_id in range(first_tx, first_tx + len(joints)):
         tx = edit(graph, TXS, tx_id)
         tx.joint = joints[tx_id - first_tx]
-        if Joint.NONE < tx.joint <= LAST_COINJOIN:
+        if is_coinjoin(tx):
             edit(graph, TOTALS, 1).coinjoins += 1
         tx.sender = merge_inputs(graph, tx_id, rules.multi_input)
         cast_votes(graph, tx_id, rules.round_unit)

@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from coinsieve.chain.joint import LAST_COINJOIN, Joint
 from coinsieve.chain.kernel import kernel, routine
 from coinsieve.processors.clusters import label_of, wallet_of
+from coinsieve.processors.heuristics import is_coinjoin
 from coinsieve.state.layout import (
     ADDRESSES,
     CLUSTERS,
@@ -145,7 +145,7 @@ def _sum_inputs(graph: Graph, tx: Record, limits: Limits, sums: NDArray[np.void]
             tx.stops |= STOPPED_AT_LIKELY_SERVICE
         elif output.tx:
             parent = read(graph, TXS, output.tx)
-            if Joint.NONE < parent.joint <= LAST_COINJOIN:
+            if is_coinjoin(parent):
                 tx.stops |= STOPPED_AT_COINJOIN
                 continue
             tx.stops |= parent.stops

@@ -17,7 +17,8 @@ from coinsieve.processors.feature_words import (
     TAGGED_ILLICIT,
     TAGGED_REGULAR,
 )
-from coinsieve.processors.keeping import MOST_SIBLINGS, is_coinjoin, is_round
+from coinsieve.processors.heuristics import is_coinjoin
+from coinsieve.processors.keeping import MOST_SIBLINGS, is_round
 from coinsieve.processors.standing import ILLICIT, REGULAR, sender_standing
 from coinsieve.processors.trails import FULL, MOST_READ, PAST_AGE, REUSE, WALLET, age_of, leave_trail, level
 from coinsieve.state.layout import ADDRESS_TYPE, FRESH_ADDRESS, INPUTS, OUTPUTS, TRAILS, TXS, Record

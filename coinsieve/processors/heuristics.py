@@ -7,7 +7,7 @@ The seventh heuristic, multi-input, is in `wallets`. To add one, write a functio
 from typing import NamedTuple
 
 from coinsieve.chain.block import Kind
-from coinsieve.chain.joint import Joint
+from coinsieve.chain.joint import LAST_COINJOIN, Joint
 from coinsieve.chain.kernel import routine
 from coinsieve.state.layout import (
     ADDRESS_TYPE,
@@ -20,6 +20,7 @@ from coinsieve.state.layout import (
     PEELING_CHAIN,
     PEELS,
     POWER_OF_TEN,
+    SPENT_JOINTLY,
     TXS,
     Record,
 )
@@ -27,7 +28,6 @@ from coinsieve.state.records import Graph, edit, read
 
 USES_LOCKTIME = 1
 FINGERPRINTS = 32
-SPENT_JOINTLY = 2
 # A transaction's shape, as bits. The two between these grade its number of inputs.
 SPLITS = 1  # it pays several addresses
 RETURNS_CHANGE = 8  # and one is a used address of its sender's wallet
@@ -103,6 +103,11 @@ def _votes_on_arrival(graph: Graph, spend: Spend, output: Record) -> int:
 @routine
 def _votes_of_spender(tx: Record, spender: Record) -> int:
     return LOCKTIME * locktime(tx, spender) | PEELING_CHAIN * peeling_chain(tx, spender)
+
+
+@routine
+def is_coinjoin(tx: Record) -> bool:
+    return bool(Joint.NONE < tx.joint <= LAST_COINJOIN)
 
 
 @routine

@@ -1,19 +1,15 @@
 """The chance that a coin stayed with the sender who made it. Change edges cannot tell: they depend on tags."""
 
-from coinsieve.chain.joint import LAST_COINJOIN, Joint
+from coinsieve.chain.joint import Joint
 from coinsieve.chain.kernel import routine
 from coinsieve.processors.clues import Rules, odds_of_change, odds_of_none
+from coinsieve.processors.heuristics import is_coinjoin
 from coinsieve.state.layout import ADDRESS_TYPE, ADDRESSES, FRESH_ADDRESS, OUTPUTS, TXS, Record
 from coinsieve.state.records import Graph, read
 
 MOST_SIBLINGS = 8
 """So many of a parent's outputs show what the rest are like."""
 _LIKE_CHANGE = ADDRESS_TYPE | FRESH_ADDRESS
-
-
-@routine
-def is_coinjoin(tx: Record) -> bool:
-    return bool(Joint.NONE < tx.joint <= LAST_COINJOIN)
 
 
 @routine

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from coinsieve.chain.joint import LAST_COINJOIN, Joint
 from coinsieve.chain.kernel import kernel, routine
 from coinsieve.processors.exposure import carries_peel_on, holder_of
+from coinsieve.processors.heuristics import is_coinjoin
 from coinsieve.settings.alerts import Alerting
 from coinsieve.state.layout import EXPOSURES, INPUTS, OUTPUTS, TXS, Record
 from coinsieve.state.records import Graph, read
@@ -67,7 +67,7 @@ def _match_all(
     for at in range(len(rows)):
         row = rows[at]
         tx = read(graph, TXS, row.tx)
-        if row.hops and row.share >= min_share and not Joint.NONE < tx.joint <= LAST_COINJOIN:
+        if row.hops and row.share >= min_share and not is_coinjoin(tx):
             found[at, 0], found[at, 1] = _match(graph, tx, row, shapes)
 
 
@@ -151,7 +151,7 @@ def _fan_behind(graph: Graph, input_id: int, width: int) -> int:
     tx_id = int(read(graph, OUTPUTS, read(graph, INPUTS, input_id).output).tx)
     for _ in range(FAN_DEPTH):
         tx = read(graph, TXS, tx_id)
-        if not tx.exposures or Joint.NONE < tx.joint <= LAST_COINJOIN:
+        if not tx.exposures or is_coinjoin(tx):
             break
         if tx.outputs >= width:
             return tx_id

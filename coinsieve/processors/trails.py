@@ -14,7 +14,8 @@ from coinsieve.chain.kernel import routine
 from coinsieve.models.opinions import EVEN_OPINION, chance_of, opinion_from
 from coinsieve.processors.clues import Rules
 from coinsieve.processors.feature_words import MARKS
-from coinsieve.processors.keeping import chance_kept, is_coinjoin, is_own
+from coinsieve.processors.heuristics import is_coinjoin
+from coinsieve.processors.keeping import chance_kept, is_own
 from coinsieve.processors.standing import ILLICIT, REGULAR, UNKNOWN, standing_of
 from coinsieve.state.layout import ADDRESSES, FRESH_ADDRESS, INPUTS, OUTPUTS, TRAILS, TXS, WALLETS, Record
 from coinsieve.state.records import Graph, read

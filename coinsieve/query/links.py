@@ -8,7 +8,6 @@ from typing import Literal
 import msgspec
 
 from coinsieve.alerts import Coverage
-from coinsieve.chain.joint import Joint
 from coinsieve.errors import InputError
 from coinsieve.processors.evidence import address_text, coverage, txid_text
 from coinsieve.query.clusters import ClusterSummary, addresses_of, summary_of
@@ -22,6 +21,7 @@ from coinsieve.state.layout import (
     EDGES,
     HOT_WALLET_EDGE,
     OUTPUTS,
+    SPENT_JOINTLY,
     TXS,
     WALLETS,
     Record,
@@ -188,7 +188,7 @@ def _heuristics(store: Store, edge: Record) -> list[str]:
     outputs = store.records(OUTPUTS, tx["first_output"], tx["outputs"])
     output = outputs[outputs["address"] == edge["address"][1]][0]
     names = votes_of(output) + ["fingerprint"] * int(output["same_fingerprint"] == 1)
-    silent = _silent(store, tx, output)
+    silent = _silent(tx, output)
     return [
         name
         for name in names
@@ -196,17 +196,14 @@ def _heuristics(store: Store, edge: Record) -> list[str]:
     ]
 
 
-def _silent(store: Store, tx: Record, output: Record) -> set[str]:
+def _silent(tx: Record, output: Record) -> set[str]:
     """The heuristics that had nothing to judge. They rule nothing out, so their votes are no evidence."""
     silent = set()
     if tx["inputs"] == 1 or tx["outputs"] == 1:
         silent.add("optimal change")
     if tx["outputs"] == 1:
         silent.add("power of ten")
-    if not output["spender"] or store.record(TXS, output["spender"])["joint"] not in (
-        Joint.NONE,
-        Joint.PAYJOIN,
-    ):
+    if not output["spender"] or output["same_fingerprint"] == SPENT_JOINTLY:
         silent |= {"locktime", "peeling chain"}
     return silent
 

@@ -98,9 +98,10 @@ OUTPUTS = _table(
     ("previous", "i8"),  # the output that paid the same address before this one
     ("kind", "u1"),
     ("votes", "u1"),
-    ("same_fingerprint", "u1"),  # 1 if its spender has that of its transaction, or heuristics.SPENT_JOINTLY
+    ("same_fingerprint", "u1"),  # 1 if its spender has that of its transaction, or SPENT_JOINTLY
     ("spender_shape", "u1"),  # see heuristics.shape_of
 )
+SPENT_JOINTLY = 2  # by a joint transaction, whose habits are those of its protocol
 # Votes: the change heuristics that do not rule the output out.
 ADDRESS_TYPE = 1
 FRESH_ADDRESS = 2
